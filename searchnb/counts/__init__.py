@@ -1,0 +1,1 @@
+"""The sparse count table, and the kernels that score texts from it."""

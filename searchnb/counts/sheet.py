@@ -1,0 +1,235 @@
+"""A score sheet: what each feature adds to each class, packed for the one scoring kernel.
+
+Every method scores a text in the same form, where x(f) is the text's own weight on a feature:
+
+    score(c) = prior(c) + scale * sum of x(f) * (cell(f, c) + row(f) * slope(c))
+"""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from searchnb.arrays import Array
+from searchnb.counts.statistics import MAX_REPEATS
+from searchnb.jit import Kernel, helper
+from searchnb.text.analyzer import Features
+from searchnb.text.features import KIND_SHIFT, TELLING, WORD, count_features
+
+# Ways to weigh a text's features.
+ONCE = 0  # x = 1
+COUNTED = 1  # x = occurrences
+PER_WORD = 2  # x = occurrences, scale = 1 / words in the text
+DAMPED = 3  # x = sqrt(occurrences), scale = 1 / sqrt(1 + sum of x squared)
+
+_DENSE = -1
+
+
+class Rows(NamedTuple):
+    """Scored features. One whose `row` is 0 is treated as unknown."""
+
+    keys: Array
+    row: Array
+    starts: Array
+    classes: Array
+    cell: Array
+
+
+@helper
+def text_weight(repeats: int, weighing: int) -> float:
+    if repeats == 1 or weighing == ONCE:
+        return 1.0
+    return math.sqrt(min(repeats, MAX_REPEATS)) if weighing == DAMPED else float(repeats)
+
+
+@helper
+def text_scale(keys: Array, repeats: Array, first: int, end: int, weighing: int) -> float:
+    """Unknown features count too, so that a mostly unknown text gets a timid answer."""
+    total = 0
+    if weighing == DAMPED:
+        for i in range(first, end):
+            total += min(int(repeats[i]), MAX_REPEATS)
+        return 1 / math.sqrt(1 + total)
+    if weighing == PER_WORD:
+        for i in range(first, end):
+            total += int(repeats[i]) if keys[i] >> KIND_SHIFT == WORD else 0
+    return 1 / max(total, 1)
+
+
+@Kernel
+def _pack(
+    row: Array, starts: Array, classes: Array, cell: Array, width: int
+) -> tuple[Array, Array]:
+    """Each row as floats: its `row`, its length, then (class, cell) pairs or one cell a class."""
+    places = np.empty(len(row), np.int64)
+    data = np.zeros(2 * len(row) + 4 * len(cell), np.float32)
+    n = 0
+    for r in range(len(row)):
+        length = starts[r + 1] - starts[r]
+        places[r] = n if row[r] else -1
+        if not row[r]:
+            continue
+        dense = 4 * length >= width  # adding a whole row is then quicker than scattering
+        data[n], data[n + 1] = row[r], _DENSE if dense else length
+        n += 2
+        for i in range(starts[r], starts[r + 1]):
+            if dense:
+                data[n + classes[i]] = cell[i]
+            else:
+                data[n], data[n + 1] = classes[i], cell[i]
+                n += 2
+        n += width if dense else 0
+    return places, data[:n].copy()
+
+
+@helper
+def _home(key: int, size: int) -> int:
+    return ((key >> 29) & 0x7FFFFFFF) * size >> 31
+
+
+@Kernel
+def _insert(slots: Array, keys: Array, places: Array, shift: int) -> None:
+    for i in range(len(keys)):
+        if places[i] >= 0:
+            slot = _home(keys[i], len(slots))
+            while slots[slot, 1] >= 0:
+                slot = slot + 1 if slot + 1 < len(slots) else 0
+            slots[slot, 0], slots[slot, 1] = keys[i], places[i] + shift
+
+
+@helper
+def _look_up(slots: Array, keys: Array, mask: int) -> Array:
+    # The first loop has no branch, so the processor waits for many cache misses at once.
+    places = np.empty(len(keys), np.int64)
+    for i in range(len(keys)):
+        places[i] = slots[_home(keys[i] & mask, len(slots)), 1]
+    for i in range(len(keys)):
+        key = keys[i] & mask
+        slot = _home(key, len(slots))
+        while places[i] >= 0 and slots[slot, 0] != key:
+            slot = slot + 1 if slot + 1 < len(slots) else 0
+            places[i] = slots[slot, 1]
+    return places
+
+
+@helper
+def _add_up(
+    starts: Array,
+    keys: Array,
+    repeats: Array,
+    places: Array,
+    data: Array,
+    terms: Array,
+    weighing: int,
+) -> Array:
+    """For each text, a probability for each class and then the winner's position, or -1.
+
+    `terms` is (views, 2, classes): the prior and the slope, in one view or in one for each text.
+    """
+    width = terms.shape[2]
+    out = np.zeros((len(starts) - 1, width + 1))
+    lengths = np.empty(len(places), np.int32)
+    for i in range(len(places)):
+        lengths[i] = data[max(places[i], 0) + 1]  # fetches the rows ahead, as in `_look_up`
+    for text in range(len(starts) - 1):
+        scores = out[text]
+        rows, telling = 0.0, 0
+        for i in range(starts[text], starts[text + 1]):
+            if places[i] < 0:
+                continue
+            at = np.uint64(places[i] + 2)  # unsigned indexes spare numba's wrap-around test
+            x = np.float64(text_weight(repeats[i], weighing))
+            rows += x * data[places[i]]
+            telling |= keys[i] & TELLING
+            if lengths[i] == _DENSE:
+                for c in range(width):
+                    scores[np.uint64(c)] += x * data[at + np.uint64(c)]
+            else:
+                for j in range(lengths[i]):
+                    pair = at + np.uint64(2 * j)
+                    scores[np.uint32(data[pair])] += x * data[pair + np.uint64(1)]
+        scale = text_scale(keys, repeats, starts[text], starts[text + 1], weighing)
+        view, best = min(text, len(terms) - 1), 0
+        for c in range(width):
+            scores[c] = terms[view, 0, c] + scale * (scores[c] + rows * terms[view, 1, c])
+            if scores[c] > scores[best]:
+                best = c
+        top, total = scores[best], 0.0
+        for c in range(width):
+            scores[c] = math.exp(scores[c] - top) if top > -math.inf else 1.0
+            total += scores[c]
+        for c in range(width):
+            scores[c] /= total
+        scores[width] = best if telling else -1
+    return out
+
+
+_add_up_rows = Kernel(_add_up)
+
+
+@Kernel
+def _score(
+    codes: Array,
+    texts: int,
+    stop_keys: Array,
+    kinds: int,
+    slots: Array,
+    mask: int,
+    data: Array,
+    terms: Array,
+    weighing: int,
+) -> Array:
+    starts, keys, repeats = count_features(codes, texts, stop_keys, kinds)
+    return _add_up(starts, keys, repeats, _look_up(slots, keys, mask), data, terms, weighing)
+
+
+def _packed(rows: Rows, width: int) -> tuple[Array, Array]:
+    return _pack.sized(2 * len(rows.cell) + 2 * len(rows.row))(
+        rows.row.astype(np.float32, copy=False),
+        rows.starts,
+        rows.classes,
+        rows.cell.astype(np.float32, copy=False),
+        width,
+    )
+
+
+_PADDING = np.zeros(2, np.float32)  # what an unknown feature reads ahead in an empty sheet
+
+
+def score_own_rows(features: Features, rows: Rows, terms: Array, weighing: int) -> Array:
+    """Score texts whose features each come with a row of their own, as in leave-one-out."""
+    places, data = _packed(rows, terms.shape[2])
+    add_up = _add_up_rows.sized(2 * len(data))
+    return add_up(*features, places, data if len(data) else _PADDING, terms, weighing)
+
+
+class Sheet:
+    """Rows under a hash table. Only the bits of a key that are set in `mask` are compared."""
+
+    def __init__(
+        self, parts: Iterable[Rows], width: int, kinds: int, weighing: int, mask: int = -1
+    ) -> None:
+        self._kinds, self._weighing, self._mask = kinds, weighing, mask
+        packed = [(rows.keys, *_packed(rows, width)) for rows in parts]
+        self._slots = np.full((2 * sum(len(keys) for keys, _, _ in packed) + 1, 2), -1, np.int64)
+        self._data = np.zeros(sum(len(data) for _, _, data in packed) + 2, np.float32)
+        shift = 0
+        while packed:  # each part is freed as it is copied
+            keys, places, data = packed.pop()
+            _insert.sized(2 * len(keys))(self._slots, keys, places, shift)
+            self._data[shift : shift + len(data)] = data
+            shift += len(data)
+
+    def score(self, codes: Array, texts: int, stop_keys: Array, terms: Array) -> Array:
+        return _score.sized((15 + terms.shape[2]) * len(codes))(
+            codes,
+            texts,
+            stop_keys,
+            self._kinds,
+            self._slots,
+            self._mask,
+            self._data,
+            terms,
+            self._weighing,
+        )

@@ -1,0 +1,30 @@
+"""Rennie et al., complement Naive Bayes: a class is judged by the documents that are not in it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from searchnb.arrays import Array
+from searchnb.counts.cells import Cells
+from searchnb.methods.base import Parameters, Rule
+from searchnb.methods.frequency import FrequencyMethod
+from searchnb.methods.views import Views
+
+
+@dataclass(frozen=True, kw_only=True)
+class Complement(FrequencyMethod):
+    """theta(c,f) = (alpha + W(f, not c)) / (alpha * V + W(not c)); the score is -sum log theta."""
+
+    name = "complement"
+
+    def rule(self, views: Views, parameters: Parameters) -> Rule:
+        mass, vocabulary = self.weighting.sums(views)
+
+        def weigh(cells: Cells) -> tuple[Array, Array]:
+            # Relative to a class that lacks the feature, so that empty cells are worth nothing.
+            _, row, cell, rows = self.weighting.weights(views, cells)
+            others = np.bincount(rows, cell, len(row))[rows] - cell
+            return row, row[rows] * np.log1p(cell / (self.alpha + others))
+
+        elsewhere = mass.sum(axis=1, keepdims=True) - mass
+        return Rule(np.zeros(mass.shape), np.log1p(elsewhere / (self.alpha * vocabulary)), weigh)

@@ -1,0 +1,32 @@
+"""When a method's fitted numbers are made again."""
+
+from searchnb.collection.snapshot import Snapshot
+from searchnb.methods.base import Method
+from searchnb.store.manifest import Fit
+
+
+def is_stale(fit: Fit, snapshot: Snapshot) -> bool:
+    """Whether a quarter of the documents or of the classes has changed since the fit.
+
+    So it is when classes that changed by a quarter account for 2% of the collection, as when
+    classes are indexed one by one. Either way the cost for each append stays bounded.
+    """
+    sizes = dict(zip(snapshot.labels, snapshot.sizes.tolist(), strict=True))
+    fitted = sum(fit.sizes.values())
+    shifts = ((fit.sizes.get(label, 0), sizes.get(label, 0)) for label in {*sizes, *fit.sizes})
+    shifted = sum(abs(new - old) for old, new in shifts if 4 * abs(new - old) > old)
+    return (
+        not 0 <= 4 * (snapshot.manifest.changes - fit.changes) <= fitted
+        or 4 * len(sizes.keys() ^ fit.sizes.keys()) > len(fit.sizes)
+        or 50 * shifted > fitted
+    )
+
+
+def fresh_fit(method: Method, snapshot: Snapshot, kept: Fit | None, defer: bool) -> Fit | None:
+    """`kept` if it will still do, else a new fit. None for a method that has nothing to fit."""
+    if not method.fitted:
+        return None
+    if kept and ((defer and len(kept.sizes) > 1) or not is_stale(kept, snapshot)):
+        return kept
+    sizes = dict(zip(snapshot.labels, snapshot.sizes.tolist(), strict=True))
+    return Fit(method.fit(snapshot), sizes, snapshot.manifest.changes)

@@ -1,0 +1,103 @@
+"""From texts to predictions: checks, the choice among labels, batching and threads."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from searchnb.arrays import Array
+from searchnb.documents import each_valid, valid_text
+from searchnb.errors import InputError
+from searchnb.limits import MAX_TEXT
+from searchnb.methods.scorer import SheetScorer
+from searchnb.prediction import Prediction, Predictions
+
+_BATCH = 6_000  # characters; a batch's features then stay in the processor's cache
+_MOST_THREADS = 4  # beyond this the interpreter's lock is the limit
+
+
+def _terms(scorer: SheetScorer, labels: Iterable[str] | None, minimum: float) -> tuple[Array, Any]:
+    """The scorer's terms with other classes ruled out, and the result's columns to keep."""
+    if not 0 <= minimum <= 1:
+        raise InputError(f"the minimum probability must be from 0 to 1, not {minimum!r}")
+    if labels is None:
+        return scorer.terms, None
+    chosen = {labels} if isinstance(labels, str) else set(map(str, labels))
+    if unknown := sorted(chosen.difference(scorer.labels)):
+        raise InputError(f"no class {unknown[0]!r} in the collection")
+    if not chosen:
+        raise InputError("no labels to choose among")
+    allowed = np.array([label in chosen for label in scorer.labels])
+    terms = scorer.terms.copy()
+    terms[:, 0, ~allowed] = -np.inf
+    return terms, np.flatnonzero(allowed)
+
+
+def _narrowed(scorer: SheetScorer, rows: Array, columns: Array) -> tuple[list[str], Array]:
+    best = np.where(rows[:, -1] < 0, -1, columns.searchsorted(rows[:, -1]))
+    return [scorer.labels[i] for i in columns], np.column_stack([rows[:, columns], best])
+
+
+def predict(
+    scorer: SheetScorer, text: str, labels: Iterable[str] | None, minimum: float
+) -> Prediction:
+    terms, columns = _terms(scorer, labels, minimum)
+    if type(text) is not str or len(text) > MAX_TEXT:
+        text = valid_text(text)
+    try:
+        classes, rows = scorer.labels, scorer.score((text,), terms)
+    except UnicodeError:
+        valid_text(text)
+        raise
+    if columns is not None:
+        classes, rows = _narrowed(scorer, rows, columns)
+    return Prediction(classes, rows[0], minimum)
+
+
+def text_list(texts: Any) -> list[str]:
+    """Any iterable of texts as a list. Lone surrogates are found later, when they are met."""
+    if getattr(texts, "ndim", 1) != 1 or hasattr(texts, "columns"):
+        raise InputError("expected one column of texts, not a table")
+    if isinstance(texts, Iterable) and not isinstance(texts, str | bytes):
+        texts = texts.tolist() if hasattr(texts, "tolist") else list(texts)
+        if set(map(type, texts)) <= {str} and max(map(len, texts), default=0) <= MAX_TEXT:
+            return texts  # type: ignore[no-any-return]
+    return list(each_valid(valid_text, texts))
+
+
+def predict_many(
+    scorer: SheetScorer,
+    texts: list[str],
+    labels: Iterable[str] | None = None,
+    minimum: float = 0,
+    threads: int | None = None,
+) -> Predictions:
+    terms, columns = _terms(scorer, labels, minimum)
+    if threads is None:
+        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        threads = min(len(cores) if cores else os.cpu_count() or 1, _MOST_THREADS)
+    if threads < 1:
+        raise InputError(f"threads must be at least 1, not {threads}")
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum() + np.arange(len(texts))
+    bounds = [*np.flatnonzero(np.diff(lengths // _BATCH, prepend=-1)).tolist(), len(texts)]
+    scorer.expect(int(lengths[-1]) if texts else 0)
+    classes, rows = scorer.labels, np.empty((len(texts), len(scorer.labels) + 1))
+
+    def fill(start: int, end: int) -> None:
+        rows[start:end] = scorer.score(texts[start:end], terms)
+
+    try:
+        if threads > 1 and len(bounds) > 4:
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(fill, bounds, bounds[1:]))
+        else:
+            list(map(fill, bounds, bounds[1:]))
+    except UnicodeError:
+        list(each_valid(valid_text, texts))
+        raise
+    if columns is not None:
+        classes, rows = _narrowed(scorer, rows, columns)
+    return Predictions(classes, rows, minimum)

@@ -1,0 +1,44 @@
+"""Kang et al., search-based Naive Bayes: Laplace-smoothed document frequencies of words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from searchnb.arrays import Array
+from searchnb.counts.cells import Cells
+from searchnb.methods.base import Method, Parameters, Rule, known, log_prior
+from searchnb.methods.views import Views
+from searchnb.text.features import WORD
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search(Method):
+    """P(w|c) = (1 + N(w|c)) / (N(c) + C) over the known words of a text, if `literal`.
+
+    The paper assumes equal classes. By default N(w|c) is scaled to make them so: it is multiplied
+    by mean(T) / T(c), where T(c) sums N(w|c) over all words, and the denominator drops out.
+    """
+
+    name = "search"
+    asks_indexes = True
+
+    literal: bool = False
+
+    def __post_init__(self) -> None:
+        self._require_flag("literal")
+
+    @property
+    def kinds(self) -> int:
+        return WORD + 1
+
+    def rule(self, views: Views, parameters: Parameters) -> Rule:
+        classes = np.maximum((views.sizes > 0).sum(axis=1, keepdims=True), 1)
+        mass = views.totals[:, :, WORD, 0]
+        scale = mass.sum(axis=1, keepdims=True) / classes / np.maximum(mass, 1)
+
+        def weigh(cells: Cells) -> tuple[Array, Array]:
+            factor = 1 if self.literal else scale[cells.views[cells.rows()], cells.classes]
+            return known(cells), np.log1p(cells.values[:, 0] * factor)
+
+        slope = -np.log(views.sizes + classes) if self.literal else 0.0
+        return Rule(log_prior(views.sizes, 1), slope, weigh)

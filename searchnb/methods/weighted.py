@@ -1,0 +1,137 @@
+"""The default method: Naive Bayes evidence with a weight that is a function of the counts.
+
+A feature first seen in the last append has a weight at once. The function's few parameters
+minimise log loss over a sample of documents, each scored with its own counts taken out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from searchnb.arrays import Array
+from searchnb.collection.corpus import Corpus, Unsampled
+from searchnb.counts.cells import Cells
+from searchnb.counts.sheet import DAMPED
+from searchnb.counts.statistics import PRESENCE
+from searchnb.errors import DamageError
+from searchnb.methods.base import Method, Parameters, Rule
+from searchnb.methods.evidence import SHAPE, sum_evidence, weigh_cells
+from searchnb.methods.newton import Choices, minimise
+from searchnb.methods.views import LeftOut, Views, leave_out
+from searchnb.text.features import KINDS
+
+_SAMPLE_TEXTS, _SAMPLE_CHARACTERS, _SAMPLE_PAIRS = 12_000, 4_000_000, 1_500_000
+_SMALLEST_CLASS = 3  # leaving one out of a smaller class says nothing about that class
+_RIVALS, _OTHERS = 9, 4  # with more classes, a text is fitted against its closest and a few more
+
+# The weights before any fit, and what a fit on few documents stays close to.
+_START = np.zeros(SHAPE)
+_START[:, :, 3] = 1.0
+_RIDGE, _SMALL_RIDGE = 0.3, 300.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weighted(Method):
+    name = "weighted"
+    fitted = True
+
+    @property
+    def kinds(self) -> int:
+        return KINDS
+
+    @property
+    def weighing(self) -> int:
+        return DAMPED
+
+    def rule(self, views: Views, parameters: Parameters) -> Rule:
+        weights, context = np.array(parameters["weights"], float), _context(views)
+        if weights.size != _START.size:
+            raise DamageError("the fitted weights cannot be read")
+
+        def weigh(cells: Cells) -> tuple[Array, Array]:
+            run = weigh_cells.sized(10 * len(cells.classes) + 10 * len(cells.keys))
+            return run(*cells, *context, weights.reshape(SHAPE))
+
+        biases = [parameters["biases"].get(label, 0.0) for label in views.corpus.labels]
+        return Rule(np.array([biases]), 0.0, weigh)
+
+    def fit(self, corpus: Corpus) -> Parameters:
+        weights, biases = _START.flatten(), np.zeros(len(corpus.labels))
+        whole = corpus.whole if type(corpus) is Unsampled else corpus
+        sizes = np.bincount(whole.census.distinct().classes, minlength=len(corpus.labels))
+        if np.count_nonzero(sizes >= _SMALLEST_CLASS) > 1:
+            choices = _choices(corpus, whole, sizes >= _SMALLEST_CLASS)
+            # How far to trust the start is free. Its shape is held the tighter, the smaller the
+            # classes are, because leave-one-out then misjudges the whole class.
+            along = np.outer(weights, weights) / (weights @ weights)
+            tightness = _RIDGE + _SMALL_RIDGE / np.average(sizes, weights=sizes) ** 2
+            ridge = tightness * (np.eye(len(weights)) - along) + _RIDGE * along
+            weights, biases = minimise(choices, len(sizes), weights, ridge)
+        return {
+            "weights": weights.round(6).tolist(),
+            "biases": dict(zip(corpus.labels, biases.round(6).tolist(), strict=True)),
+        }
+
+
+def _context(views: Views) -> tuple[Array, Array, Array]:
+    """For each view: what scales mass in each kind and class, class sizes, and their number.
+
+    Scaled, every class has the same total mass, and a typical occurrence has a mass of 1.
+    """
+    counts, mass = np.moveaxis(views.totals[:, :, :KINDS], (3, 2), (0, 2))
+    widths = np.maximum(np.count_nonzero(views.sizes, axis=1), 1.0)
+    unit = (mass.sum(axis=(1, 2)) + 1) / (counts.sum(axis=(1, 2)) + 1)
+    mass = mass / unit[:, None, None]
+    mean = mass.sum(axis=2, keepdims=True) / widths[:, None, None]
+    scales = (mean + 1) / (mass + 1) / unit[:, None, None]
+    return np.ascontiguousarray(scales), views.sizes.astype(float), widths
+
+
+def _choices(corpus: Corpus, whole: Corpus, eligible: Array) -> Choices:
+    """The leave-one-out evidence of a sample.
+
+    Class totals keep the text in. Were it taken out, its class would be the one that is a
+    document short, and with equal classes the fit would learn to spot just that.
+    """
+    limit = min(_SAMPLE_TEXTS, max(500, _SAMPLE_PAIRS // len(eligible)))
+    rows, texts = corpus.sample(limit, _SAMPLE_CHARACTERS)
+    texts = [text for text, keep in zip(texts, eligible[rows.classes], strict=True) if keep]
+    rows = rows.take(eligible[rows.classes])
+    count = min(int(eligible.sum()), 1 + _RIVALS + _OTHERS)
+    evidence = np.zeros((len(texts), count, *SHAPE), np.float32)
+    classes = np.zeros((len(texts), count), np.int64)
+    context, random = _context(Views(corpus)), np.random.default_rng(0)
+    for part, views in leave_out(whole, texts, rows.twins, PRESENCE, KINDS):
+        classes[part] = _candidates(views, rows.classes[part], eligible, count, context[0], random)
+        places = np.full(views.copies.shape, -1)
+        np.put_along_axis(places, classes[part], np.arange(count), axis=1)
+        run = sum_evidence.sized(25 * len(views.cells.classes))
+        run(*views.features, *views.cells[2:], *context, places, evidence[part])
+        evidence[part] -= evidence[part, :1].copy()
+    offsets = np.zeros(count)
+    offsets[1 + _RIVALS :] = np.log(max((eligible.sum() - 1 - _RIVALS) / _OTHERS, 1))
+    return Choices(evidence.reshape(len(texts), count, _START.size), classes, offsets)
+
+
+def _candidates(
+    views: LeftOut,
+    truth: Array,
+    eligible: Array,
+    count: int,
+    scales: Array,
+    random: "np.random.Generator",
+) -> Array:
+    """For each text: its class, then its closest rivals, then others at random."""
+    closeness = np.zeros(views.copies.shape)
+    if count < eligible.sum():
+        cells = views.cells
+        rows = cells.rows()
+        mass = cells.values[:, 1] * scales[0, 0][cells.classes]
+        share = mass / (np.bincount(rows, mass, len(cells.keys)) + 0.5)[rows]
+        places = cells.views[rows] * len(eligible) + cells.classes
+        closeness += np.bincount(places, share, closeness.size).reshape(closeness.shape)
+    closeness[:, ~eligible] = -1
+    closeness[np.arange(len(truth)), truth] = np.inf
+    ranked = np.argsort(-closeness, axis=1, kind="stable")[:, : eligible.sum()]
+    ranked[:, 1 + _RIVALS :] = random.permuted(ranked[:, 1 + _RIVALS :], axis=1)
+    return ranked[:, :count]
