@@ -3,11 +3,13 @@
 Every method scores a text in the same form, where x(f) is the text's own weight on a feature:
 
     score(c) = prior(c) + scale * sum of x(f) * (cell(f, c) + row(f) * slope(c))
+
+Probabilities are the softmax of the scores times the text's `sharpness`.
 """
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +24,8 @@ ONCE = 0  # x = 1
 COUNTED = 1  # x = occurrences
 PER_WORD = 2  # x = occurrences, scale = 1 / words in the text
 DAMPED = 3  # x = sqrt(occurrences), scale = 1 / sqrt(1 + sum of x squared)
+
+PRIOR, SLOPE, BEND, ALLOWED = range(4)  # the rows of `terms`
 
 _DENSE = -1
 
@@ -55,6 +59,12 @@ def text_scale(keys: Array, repeats: Array, first: int, end: int, weighing: int)
         for i in range(first, end):
             total += int(repeats[i]) if keys[i] >> KIND_SHIFT == WORD else 0
     return 1 / max(total, 1)
+
+
+@helper
+def sharpness(mean_gap: Any, bend: float) -> Any:
+    """Tempers a text whose scores lie far apart, since its features are not independent."""
+    return 1 / np.sqrt(1 + bend * mean_gap)
 
 
 @Kernel
@@ -114,6 +124,29 @@ def _look_up(slots: Array, keys: Array, mask: int) -> Array:
 
 
 @helper
+def _soften(scores: Array, terms: Array) -> int:
+    """Turn scores into probabilities in place, and return the winner."""
+    width = terms.shape[1]
+    best, top, total, classes = -1, -math.inf, 0.0, 0
+    for c in range(width):
+        if scores[c] > -math.inf:
+            top, total, classes = max(top, scores[c]), total + scores[c], classes + 1
+            if terms[ALLOWED, c] and (best < 0 or scores[c] > scores[best]):
+                best = c
+    if best < 0:
+        scores[:] = 0
+        return best
+    sharp = sharpness(max(top - total / classes, 0.0), terms[BEND, best])
+    top, total = scores[best], 0.0
+    for c in range(width):
+        scores[c] = math.exp(sharp * (scores[c] - top)) if terms[ALLOWED, c] else 0.0
+        total += scores[c]
+    for c in range(width):
+        scores[c] /= total
+    return best
+
+
+@helper
 def _add_up(
     starts: Array,
     keys: Array,
@@ -125,7 +158,7 @@ def _add_up(
 ) -> Array:
     """For each text, a probability for each class and then the winner's position, or -1.
 
-    `terms` is (views, 2, classes): the prior and the slope, in one view or in one for each text.
+    `terms` is (views, 4, classes), in one view or in one for each text.
     """
     width = terms.shape[2]
     out = np.zeros((len(starts) - 1, width + 1))
@@ -150,17 +183,10 @@ def _add_up(
                     pair = at + np.uint64(2 * j)
                     scores[np.uint32(data[pair])] += x * data[pair + np.uint64(1)]
         scale = text_scale(keys, repeats, starts[text], starts[text + 1], weighing)
-        view, best = min(text, len(terms) - 1), 0
+        view = min(text, len(terms) - 1)
         for c in range(width):
-            scores[c] = terms[view, 0, c] + scale * (scores[c] + rows * terms[view, 1, c])
-            if scores[c] > scores[best]:
-                best = c
-        top, total = scores[best], 0.0
-        for c in range(width):
-            scores[c] = math.exp(scores[c] - top) if top > -math.inf else 1.0
-            total += scores[c]
-        for c in range(width):
-            scores[c] /= total
+            scores[c] = terms[view, PRIOR, c] + scale * (scores[c] + rows * terms[view, SLOPE, c])
+        best = _soften(scores, terms[view])
         scores[width] = best if telling else -1
     return out
 

@@ -25,11 +25,12 @@ class Rule(NamedTuple):
     prior: Array  # (views, classes)
     slope: Array | float
     weigh: Callable[[Cells], tuple[Array, Array]]  # gives `row` and `cell`
+    bend: float = 0.0
 
     def terms(self, views: Views) -> Array:
         """A class with no documents cannot win."""
         prior = np.where(views.sizes > 0, self.prior, -np.inf)
-        return np.stack(np.broadcast_arrays(prior, self.slope), axis=1).astype(float)
+        return np.stack(np.broadcast_arrays(prior, self.slope, self.bend, 1), axis=1).astype(float)
 
     def rows(self, cells: Cells) -> Rows:
         row, cell = self.weigh(cells)

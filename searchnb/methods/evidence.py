@@ -128,13 +128,13 @@ def sum_evidence(
 ) -> None:
     """Add what each weight is multiplied by to `out[text, place, kind, knot, term]`.
 
-    `places[text, class]` is -1 for classes that are not wanted. There is one view.
+    `places[text, class]` is -1 for classes that are not wanted. Each text has its own view.
     """
     for text in range(len(text_starts) - 1):
         scale = text_scale(keys, repeats, text_starts[text], text_starts[text + 1], DAMPED)
         for r in range(text_starts[text], text_starts[text + 1]):
             kind = keys[r] >> KIND_SHIFT
-            row = _summarise(starts[r], starts[r + 1], classes, values, scales, 0, kind)
+            row = _summarise(starts[r], starts[r + 1], classes, values, scales, text, kind)
             if row[0] <= 0:
                 continue
             knot, onward = _between_knots(row[0])
@@ -143,8 +143,8 @@ def sum_evidence(
                 c = classes[i]
                 place = places[text, c]
                 if place >= 0 and values[i, 0] > 0:
-                    mass = values[i, 1] * scales[0, kind, c]
-                    terms = _terms(row, values[i, 0], mass, sizes[0, c], widths[0])
+                    mass = values[i, 1] * scales[text, kind, c]
+                    terms = _terms(row, values[i, 0], mass, sizes[text, c], widths[text])
                     for t in range(TERMS):
                         out[text, place, kind, knot, t] += x * (1 - onward) * terms[t]
                         out[text, place, kind, knot + 1, t] += x * onward * terms[t]

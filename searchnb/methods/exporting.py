@@ -122,7 +122,7 @@ def _load(path: str) -> tuple[dict[str, Any], Rows]:
         )
         if (
             not sound
-            or np.shape(header["terms"]) != (1, 2, width)
+            or np.shape(header["terms"]) != (1, 4, width)
             or classes.max(initial=0) >= width
         ):
             raise ValueError(path)

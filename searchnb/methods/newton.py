@@ -7,6 +7,7 @@ import numpy as np
 from searchnb.arrays import Array
 
 _BIAS_RIDGE = 5.0
+_SETTLED = 1e-3  # the share of the loss that a step must still gain
 _CURVATURE_FLOOR = 0.1
 
 
@@ -15,12 +16,13 @@ class Choices(NamedTuple):
 
     evidence: Array  # (texts, candidates, weights)
     classes: Array  # (texts, candidates)
-    offsets: Array  # added to the scores, for a candidate that stands for several classes
+    counts: Array  # how many classes each candidate stands for
 
 
-def minimise(choices: Choices, width: int, centre: Array, ridge: Array) -> tuple[Array, Array]:
-    """The weights, which the matrix `ridge` pulls towards `centre`, and a bias for each class."""
-    evidence, classes, offsets = choices
+def minimise(choices: Choices, width: int, centre: Array, ridge: float) -> tuple[Array, Array]:
+    """The weights, which `ridge` pulls towards `centre`, and a bias for each class."""
+    evidence, classes, counts = choices
+    offsets = np.log(counts)
     flat = evidence.reshape(-1, evidence.shape[2])
     draws = np.random.default_rng(0).random(classes.shape) * _CURVATURE_FLOOR
 
@@ -32,7 +34,7 @@ def minimise(choices: Choices, width: int, centre: Array, ridge: Array) -> tuple
         scores -= scores.max(axis=1, keepdims=True)
         odds = np.exp(scores)
         totals = odds.sum(axis=1)
-        penalty = (weights - centre) @ ridge @ (weights - centre) + _BIAS_RIDGE * biases @ biases
+        penalty = ridge * ((weights - centre) ** 2).sum() + _BIAS_RIDGE * biases @ biases
         return odds / totals[:, None], (np.log(totals) - scores[:, 0]).sum() + penalty / 2
 
     weights, biases = centre.copy(), np.zeros(width)
@@ -41,7 +43,7 @@ def minimise(choices: Choices, width: int, centre: Array, ridge: Array) -> tuple
     for _ in range(30):
         # Evidence is relative to the true class, so that class's own row is zero.
         mean = (p.astype(np.float32)[:, None, :] @ evidence)[:, 0]
-        gradient = mean.sum(axis=0, dtype=float) + ridge @ (weights - centre)
+        gradient = mean.sum(axis=0, dtype=float) + ridge * (weights - centre)
         # Curvature only steers, so candidates that add little to it are sampled.
         doubt = p * (1 - p)
         text, place = np.nonzero(doubt > draws)
@@ -49,7 +51,7 @@ def minimise(choices: Choices, width: int, centre: Array, ridge: Array) -> tuple
         spread = evidence[text, place]
         spread -= mean[text]
         spread *= np.sqrt(share, dtype=np.float32)[:, None]
-        step = np.linalg.solve(spread.T @ spread + ridge, gradient)
+        step = np.linalg.solve(spread.T @ spread + ridge * np.eye(len(weights)), gradient)
         change, length = scored(step), 1.0
         while length > 1e-3:
             p, new_loss = assess(scores - length * change, weights - length * step, biases)
@@ -64,7 +66,7 @@ def minimise(choices: Choices, width: int, centre: Array, ridge: Array) -> tuple
             curve = np.bincount(classes.ravel(), (p * (1 - p)).ravel(), width) + _BIAS_RIDGE
             biases -= (slope / curve / 2).clip(-1, 1)
         p, new_loss = assess(scores, weights, biases)
-        settled, loss = loss - new_loss < 1e-3 * new_loss, new_loss
+        settled, loss = loss - new_loss < _SETTLED * new_loss, new_loss
         if settled:
             break
     return weights, biases

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from searchnb.arrays import Array
+from searchnb.counts.sheet import ALLOWED
 from searchnb.documents import each_valid, valid_text
 from searchnb.errors import InputError
 from searchnb.limits import MAX_TEXT
@@ -30,7 +31,7 @@ def _terms(scorer: SheetScorer, labels: Iterable[str] | None, minimum: float) ->
         raise InputError("no labels to choose among")
     allowed = np.array([label in chosen for label in scorer.labels])
     terms = scorer.terms.copy()
-    terms[:, 0, ~allowed] = -np.inf
+    terms[:, ALLOWED] = allowed
     return terms, np.flatnonzero(allowed)
 
 

@@ -15,19 +15,20 @@ from searchnb.counts.sheet import DAMPED
 from searchnb.counts.statistics import PRESENCE
 from searchnb.errors import DamageError
 from searchnb.methods.base import Method, Parameters, Rule
+from searchnb.methods.calibration import BENDS, calibrate
 from searchnb.methods.evidence import SHAPE, sum_evidence, weigh_cells
 from searchnb.methods.newton import Choices, minimise
 from searchnb.methods.views import LeftOut, Views, leave_out
 from searchnb.text.features import KINDS
 
-_SAMPLE_TEXTS, _SAMPLE_CHARACTERS, _SAMPLE_PAIRS = 12_000, 4_000_000, 1_500_000
+_SAMPLE_TEXTS, _SAMPLE_CHARACTERS, _SAMPLE_PAIRS = 16_000, 4_000_000, 1_500_000
 _SMALLEST_CLASS = 3  # leaving one out of a smaller class says nothing about that class
 _RIVALS, _OTHERS = 9, 4  # with more classes, a text is fitted against its closest and a few more
 
 # The weights before any fit, and what a fit on few documents stays close to.
 _START = np.zeros(SHAPE)
-_START[:, :, 3] = 1.0
-_RIDGE, _SMALL_RIDGE = 0.3, 300.0
+_START[:, :, :4] = np.multiply.outer([1, 0.6, 1, 0.7, 0.7, 0.4], [0.5, 0, 0.5, 1])[:, None]
+_RIDGE, _SMALL_RIDGE = 0.2, 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,21 +54,24 @@ class Weighted(Method):
             return run(*cells, *context, weights.reshape(SHAPE))
 
         biases = [parameters["biases"].get(label, 0.0) for label in views.corpus.labels]
-        return Rule(np.array([biases]), 0.0, weigh)
+        return Rule(np.array([biases]), 0.0, weigh, float(parameters["bend"]))
 
     def fit(self, corpus: Corpus) -> Parameters:
-        weights, biases = _START.flatten(), np.zeros(len(corpus.labels))
+        weights, biases, bend = _START.flatten(), np.zeros(len(corpus.labels)), 0.0
         whole = corpus.whole if type(corpus) is Unsampled else corpus
         sizes = np.bincount(whole.census.distinct().classes, minlength=len(corpus.labels))
         if np.count_nonzero(sizes >= _SMALLEST_CLASS) > 1:
             choices = _choices(corpus, whole, sizes >= _SMALLEST_CLASS)
-            # How far to trust the start is free. Its shape is held the tighter, the smaller the
-            # classes are, because leave-one-out then misjudges the whole class.
-            along = np.outer(weights, weights) / (weights @ weights)
-            tightness = _RIDGE + _SMALL_RIDGE / np.average(sizes, weights=sizes) ** 2
-            ridge = tightness * (np.eye(len(weights)) - along) + _RIDGE * along
-            weights, biases = minimise(choices, len(sizes), weights, ridge)
+            trust = max(calibrate(choices, weights, biases, (0.0,))[0], 0.02)
+            # The smaller the classes and the longer the texts, the more plainly a text's own class
+            # is a document short, and the less the fit may stray to exploit that.
+            length = corpus.totals[:, :KINDS, 0].sum() / corpus.sizes.sum()
+            ridge = _RIDGE + _SMALL_RIDGE * (length / trust) ** 2 / np.average(sizes, weights=sizes) ** 3
+            weights, biases = minimise(choices, len(sizes), trust * weights, ridge)
+            factor, bend = calibrate(choices, weights, biases, BENDS)
+            weights, biases = factor * weights, factor * biases
         return {
+            "bend": round(bend, 6),
             "weights": weights.round(6).tolist(),
             "biases": dict(zip(corpus.labels, biases.round(6).tolist(), strict=True)),
         }
@@ -88,11 +92,7 @@ def _context(views: Views) -> tuple[Array, Array, Array]:
 
 
 def _choices(corpus: Corpus, whole: Corpus, eligible: Array) -> Choices:
-    """The leave-one-out evidence of a sample.
-
-    Class totals keep the text in. Were it taken out, its class would be the one that is a
-    document short, and with equal classes the fit would learn to spot just that.
-    """
+    """The leave-one-out evidence of a sample."""
     limit = min(_SAMPLE_TEXTS, max(500, _SAMPLE_PAIRS // len(eligible)))
     rows, texts = corpus.sample(limit, _SAMPLE_CHARACTERS)
     texts = [text for text, keep in zip(texts, eligible[rows.classes], strict=True) if keep]
@@ -100,17 +100,17 @@ def _choices(corpus: Corpus, whole: Corpus, eligible: Array) -> Choices:
     count = min(int(eligible.sum()), 1 + _RIVALS + _OTHERS)
     evidence = np.zeros((len(texts), count, *SHAPE), np.float32)
     classes = np.zeros((len(texts), count), np.int64)
-    context, random = _context(Views(corpus)), np.random.default_rng(0)
+    scales, random = _context(Views(corpus))[0], np.random.default_rng(0)
     for part, views in leave_out(whole, texts, rows.twins, PRESENCE, KINDS):
-        classes[part] = _candidates(views, rows.classes[part], eligible, count, context[0], random)
+        classes[part] = _candidates(views, rows.classes[part], eligible, count, scales, random)
         places = np.full(views.copies.shape, -1)
         np.put_along_axis(places, classes[part], np.arange(count), axis=1)
         run = sum_evidence.sized(25 * len(views.cells.classes))
-        run(*views.features, *views.cells[2:], *context, places, evidence[part])
+        run(*views.features, *views.cells[2:], *_context(views), places, evidence[part])
         evidence[part] -= evidence[part, :1].copy()
-    offsets = np.zeros(count)
-    offsets[1 + _RIVALS :] = np.log(max((eligible.sum() - 1 - _RIVALS) / _OTHERS, 1))
-    return Choices(evidence.reshape(len(texts), count, _START.size), classes, offsets)
+    counts = np.ones(count)
+    counts[1 + _RIVALS :] = max((eligible.sum() - 1 - _RIVALS) / _OTHERS, 1)
+    return Choices(evidence.reshape(len(texts), count, _START.size), classes, counts)
 
 
 def _candidates(
