@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from searchnb.classifier import Classifier
     from searchnb.documents import Document
     from searchnb.prediction import Prediction, Predictions
+    from searchnb.sources.labelled import Reader
+    from searchnb.sources.options import ReadOptions
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,6 +22,8 @@ __all__ = [
     "InputError",
     "Prediction",
     "Predictions",
+    "ReadOptions",
+    "Reader",
     "SearchNBError",
 ]
 
@@ -29,6 +33,8 @@ _MODULES = {
     "Document": "documents",
     "Prediction": "prediction",
     "Predictions": "prediction",
+    "Reader": "sources.labelled",
+    "ReadOptions": "sources.options",
 }
 
 

@@ -272,13 +272,21 @@ class Classifier:
             return evaluate(self._full, snapshot, chosen, tests, folds, min_probability)
 
     def tune(
-        self, *, methods: Iterable[str] | None = None, metric: str = "accuracy", save: bool = True
+        self,
+        *,
+        methods: Iterable[str] | None = None,
+        metric: str = "accuracy",
+        save: bool = True,
+        **fixed: Any,
     ) -> Tuning:
-        """Search methods and options by leave-one-out, and make the winner the default."""
+        """Search methods and options by leave-one-out, and make the winner the default.
+
+        Options that are given are not searched.
+        """
         from searchnb.evaluation.tuning import tune
 
         with self._home.reading() as snapshot:
-            tuning = tune(snapshot, methods, metric)
+            tuning = tune(snapshot, methods, metric, fixed)
         if save:
             self.set_method(tuning.best.method, **tuning.best.options)
         return tuning

@@ -57,6 +57,11 @@ class Predictions(Sequence[Prediction]):
         return self._rows[:, :-1]
 
     @property
+    def confidence(self) -> Array:
+        """Each text's `probability`."""
+        return np.where(self._rows[:, -1] < 0, 0.0, self.probabilities.max(axis=1))
+
+    @property
     def winners(self) -> Array:
         """The column of each answer, or -1 where there is none."""
         best = self._rows[:, -1].astype(np.int64)

@@ -35,7 +35,7 @@ class Snapshot(Corpus):
         # Runs that were read or counted, under the entry that they stand for.
         self._runs: dict[Any, Run] = {}
         if previous:
-            current = {*(e for runs in manifest.tables.values() for e in runs)}
+            current: set[Any] = {entry for runs in manifest.tables.values() for entry in runs}
             current.update(segment for entry in manifest.classes for segment in entry.segments)
             self._runs = {k: run for k, run in previous._runs.copy().items() if k[1] in current}
 

@@ -4,7 +4,7 @@ Values are integers, in fixed point where they are fractions, so that subtractio
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,7 +18,8 @@ RATE_UNIT = 1 << 24
 _MASS_UNIT = 1 << 10
 
 
-class Statistic(NamedTuple):
+@dataclass(frozen=True)
+class Statistic:
     name: str
     kinds: int
     columns: int

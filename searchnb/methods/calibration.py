@@ -32,7 +32,9 @@ def calibrate(
         sharp, level = sharpness(mean_gaps, bend) / typical, 0.0
         best = loss(sharp, level)
         for step in 2 * 0.6 ** np.arange(10):
-            best, level = min((best, level), *((loss(sharp, x), x) for x in (level - step, level + step)))
+            best, level = min(
+                (best, level), *((loss(sharp, x), x) for x in (level - step, level + step))
+            )
         factor = float(np.exp(level)) / typical
         results.append((best, factor, bend / factor))
     return min(results)[1:]

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from searchnb.arrays import Array, group_starts, offsets, owners, ranges
-from searchnb.counts.sheet import Rows, Sheet
+from searchnb.counts.sheet import Rows
 from searchnb.errors import CollectionError, InputError
 from searchnb.methods import choose, from_spec
 from searchnb.methods.scorer import Scorer, SheetScorer

@@ -27,7 +27,7 @@ def minimise(choices: Choices, width: int, centre: Array, ridge: float) -> tuple
     draws = np.random.default_rng(0).random(classes.shape) * _CURVATURE_FLOOR
 
     def scored(weights: Array) -> Array:
-        return (flat @ weights.astype(np.float32)).reshape(classes.shape)  # type: ignore[no-any-return]
+        return (flat @ weights.astype(np.float32)).reshape(classes.shape)
 
     def assess(scores: Array, weights: Array, biases: Array) -> tuple[Array, float]:
         scores = scores + offsets + biases[classes]

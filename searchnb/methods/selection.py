@@ -1,4 +1,4 @@
-"""Qiu et al.'s measures of how much a word tells about the class. Reconstructed from their prose."""
+"""Qiu et al.'s measures of how much a word tells about the class. Reconstructed."""
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def rank_words(measure: str, features: Features, classes: Array) -> tuple[Array,
             term *= occurrences / per_word(occurrences)[word]
         if measure in ("cmi", "cdmi"):
             rate = occurrences / size
-            between = _spread(per_word(rate), per_word(rate**2), np.count_nonzero(sizes))
+            between = _spread(per_word(rate), per_word(rate**2), int(np.count_nonzero(sizes)))
             within = _spread(occurrences, np.bincount(cells, features.repeats**2.0), size)
             term *= between[word] / (1 + within)
         scores = per_word(term)

@@ -7,7 +7,7 @@ from searchnb.methods.complement import Complement
 
 @dataclass(frozen=True, kw_only=True)
 class Tfwcnb(Complement):
-    """The paper multiplies a word's weights within a class, which tends to zero; they are summed."""
+    """The paper multiplies a word's weights within a class, which tends to zero. We sum."""
 
     name = "tfwcnb"
 

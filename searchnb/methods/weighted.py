@@ -66,7 +66,10 @@ class Weighted(Method):
             # The smaller the classes and the longer the texts, the more plainly a text's own class
             # is a document short, and the less the fit may stray to exploit that.
             length = corpus.totals[:, :KINDS, 0].sum() / corpus.sizes.sum()
-            ridge = _RIDGE + _SMALL_RIDGE * (length / trust) ** 2 / np.average(sizes, weights=sizes) ** 3
+            ridge = (
+                _RIDGE
+                + _SMALL_RIDGE * (length / trust) ** 2 / np.average(sizes, weights=sizes) ** 3
+            )
             weights, biases = minimise(choices, len(sizes), trust * weights, ridge)
             factor, bend = calibrate(choices, weights, biases, BENDS)
             weights, biases = factor * weights, factor * biases

@@ -20,7 +20,10 @@ _list_features = Kernel(list_features)
 _count_features = Kernel(count_features)
 _NO_KEYS = np.zeros(0, np.int64)
 _CODE = np.dtype("<i4")
-_PROBE = "南京市长江大桥的研究生命起源說，ｉＰｈｏｎｅ１５ Café ß 3.5% C++ x_y привет 한국 😀 结婚的和尚未结婚的"
+_PROBE = (
+    "南京市长江大桥的研究生命起源說，ｉＰｈｏｎｅ１５ "
+    "Café ß 3.5% C++ x_y привет 한국 😀 结婚的和尚未结婚的"
+)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def _rjieba(user_words: tuple[str, ...]) -> Cut:
         return rjieba.cut
     engine = rjieba.Jieba()  # the module's own engine is shared with the rest of the program
     for word in user_words:
-        engine.add_word(word, engine.suggest_freq(word), None)  # type: ignore[attr-defined]
+        engine.add_word(word, engine.suggest_freq(word), None)
     return engine.cut
 
 

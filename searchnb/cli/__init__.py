@@ -1,0 +1,64 @@
+"""The `searchnb` command. Each subcommand parses, calls the library and prints."""
+
+import os
+import sys
+from contextlib import suppress
+
+import click
+
+from searchnb import __version__
+from searchnb.cli import classify, demo, inspect, maintain, measure, write
+from searchnb.cli.output import note
+from searchnb.errors import SearchNBError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="searchnb")
+def cli() -> None:
+    """Classify short texts with Naive Bayes over one Whoosh index per class.
+
+    Start with: searchnb demo
+    """
+
+
+for _module in (write, classify, inspect, measure, maintain, demo):
+    for _command in vars(_module).values():
+        if isinstance(_command, click.Command):
+            cli.add_command(_command)
+
+
+def _run() -> int:
+    try:
+        status = cli.main(standalone_mode=False, prog_name="searchnb")
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.ClickException as error:
+        note(f"Error: {' '.join(error.format_message().split())}")
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        note("Interrupted.")
+        return 130
+    except BrokenPipeError:
+        return 1
+    except MemoryError:
+        note("Error: out of memory")
+        return 1
+    except (SearchNBError, OSError) as error:
+        note(f"Error: {error}")
+        return 1
+    return status or 0
+
+
+def main() -> None:
+    # The matrices are small, and idle BLAS threads only take time from other work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    status = _run()
+    try:
+        sys.stdout.flush()
+    except OSError:  # or Python would fail again, aloud, as it exits
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

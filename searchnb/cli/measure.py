@@ -1,0 +1,152 @@
+"""Commands that measure a collection and improve it."""
+
+from typing import Any
+
+import click
+
+from searchnb.cli import options as shared
+from searchnb.cli.output import clipped, counted, note, plain, print_json, print_table, progress
+from searchnb.cli.write import read_documents
+from searchnb.outputs import replacing
+from searchnb.sources.options import ReadOptions
+
+_WIDEST_MATRIX = 15
+
+
+@click.command()
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
+@shared.index
+@shared.methods
+@click.option("--folds", type=int, help="Cross-validate in place of leave-one-out.")
+@shared.min_probability
+@click.option("--report", metavar="FILE", help="Also write an HTML page.")
+@shared.as_json
+@shared.labelled_source
+def evaluate(
+    sources: tuple[str, ...],
+    path: str,
+    names: tuple[str, ...],
+    options: dict[str, Any],
+    report: str | None,
+    json_: bool,
+    source: ReadOptions,
+    **choices: Any,
+) -> None:
+    """Measure accuracy on a test set or, with none, by leave-one-out.
+
+    Example: searchnb evaluate test.csv -m weighted -m search --report report.html
+    """
+    from searchnb.evaluation import tables
+    from searchnb.evaluation.report import page
+    from searchnb.sources.labelled import Reader
+
+    classifier = shared.opened(path)
+    tests = list(read_documents(Reader(sources, source))) if sources else None
+    results = [
+        classifier.evaluate(tests, method=name, **choices, **options)
+        for name in progress(names or [None], "methods")
+    ]
+    first = results[0]
+    if report:
+        with replacing(report) as file:
+            file.write(page(results).encode())
+    for line in tables.notes(first):
+        note(line)
+    if json_:
+        for result in results:
+            print_json(result.as_dict())
+        return
+    click.echo(f"{counted(len(first.truth), 'text')}, {first.protocol}")
+    shown = [tables.summary(results)]
+    if len(results) == 1:
+        matrix = tables.confusion if len(first.labels) <= _WIDEST_MATRIX else tables.confusions
+        shown += [tables.per_class(first), matrix(first), tables.by_length(first)]
+    for table in shown:
+        click.echo()
+        print_table(*table)
+
+
+@click.command()
+@shared.index
+@shared.methods
+@click.option("--metric", type=click.Choice(["accuracy", "macro-f1"]), default="accuracy")
+@click.option("--dry-run", is_flag=True, help="Do not save the winner.")
+@shared.as_json
+def tune(
+    path: str,
+    names: tuple[str, ...],
+    options: dict[str, Any],
+    metric: str,
+    dry_run: bool,
+    json_: bool,
+) -> None:
+    """Search methods and their options by leave-one-out, and make the winner the default.
+
+    An option that is given is held fixed.
+
+    Example: searchnb tune --metric macro-f1
+    """
+    from searchnb.methods import from_spec
+
+    classifier = shared.opened(path)
+    tuning = classifier.tune(methods=names or None, metric=metric, save=not dry_run, **options)
+    if json_:
+        trials = [trial._asdict() for trial in tuning.trials]
+        print_json(
+            {"metric": metric, "documents": tuning.documents, "best": trials[0], "trials": trials}
+        )
+        return
+    best: dict[str, list[str]] = {}
+    for method, chosen, score in tuning.trials:
+        variant = repr((method, {**chosen, "alpha": None}))
+        best.setdefault(variant, [str(from_spec({"name": method, **chosen})), f"{score:.2%}"])
+    print_table(["method", metric], best.values())
+    outcome = "The best is" if dry_run else "The default method is now"
+    work = f"{counted(len(tuning.trials), 'trial')} on {counted(tuning.documents, 'document')}"
+    note(f"{work}. {outcome} {next(iter(best.values()))[0]}.")
+
+
+@click.command()
+@shared.index
+@click.option("-n", "--limit", type=click.IntRange(1), help="Default: 20 on screen, all in a file.")
+@click.option("-o", "--output", metavar="FILE", help="Write a table to edit, for `relabel --file`.")
+@shared.as_json
+def audit(path: str, limit: int | None, output: str | None, json_: bool) -> None:
+    """Rank documents by how likely their label is wrong.
+
+    Example: searchnb audit -o doubts.csv
+    """
+    from searchnb.cli.spreadsheet import write_table
+
+    suspects = shared.opened(path).audit(limit or (None if output or json_ else 20))
+    if output:
+        rows = [
+            [s.id, s.label, s.suggestion, "", round(s.doubt, 4), s.text[:2000]] for s in suspects
+        ]
+        write_table(output, [["id", "label", "suggestion", "new_label", "doubt", "text"], *rows])  # type: ignore[list-item]
+        note(
+            f"Wrote {counted(len(rows), 'row')}. Fill in new_label where a label is wrong, "
+            f"then run: searchnb relabel --file {plain(output)}"
+        )
+    if json_:
+        for suspect in suspects:
+            print_json(suspect._asdict())
+    elif not output:
+        shown = ([s.id, s.label, s.suggestion, f"{s.doubt:.3f}", clipped(s.text)] for s in suspects)
+        print_table(["id", "label", "suggestion", "doubt", "text"], shown, (0, 1, 2, 4))
+
+
+@click.command()
+@shared.index
+@shared.method
+@shared.timeout
+def refit(path: str, method: str | None, options: dict[str, Any], timeout: float) -> None:
+    """Fit the default method's weights again now, or make another method the default.
+
+    Example: searchnb refit -m multinomial -O alpha=0.1
+    """
+    from searchnb.methods import from_spec
+
+    classifier = shared.opened(path, timeout)
+    classifier.set_method(method, **options)
+    note(f"The default method is {from_spec(classifier.info()['method'])}.")

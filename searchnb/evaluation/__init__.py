@@ -1,0 +1,1 @@
+"""Measuring and understanding a collection: metrics, tuning, audits and explanations."""

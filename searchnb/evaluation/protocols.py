@@ -1,0 +1,144 @@
+"""Ways to score texts that had no part in their own score: a test set, leave-one-out, folds."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from searchnb.arrays import Array
+from searchnb.collection.building import twin_hashes
+from searchnb.collection.corpus import Remainder, Unsampled
+from searchnb.collection.snapshot import Snapshot
+from searchnb.counts.sheet import score_own_rows
+from searchnb.documents import Document, batches, bulk
+from searchnb.errors import InputError
+from searchnb.evaluation.metrics import Evaluation
+from searchnb.methods.base import Method
+from searchnb.methods.engine import Engine, require_documents
+from searchnb.methods.predicting import predict_many
+from searchnb.methods.scorer import Scorer
+from searchnb.methods.views import leave_out
+from searchnb.prediction import Predictions
+
+
+class Outcomes:
+    """For each text: the answer, its probability, and the probability of the true label."""
+
+    def __init__(self, truth: Array) -> None:
+        self.truth = truth
+        self.answers = np.full(len(truth), -1)
+        self.confidence, self.own = np.zeros(len(truth)), np.zeros(len(truth))
+
+    def record(self, places: Array, predictions: Predictions) -> None:
+        probabilities, truth = predictions.probabilities, self.truth[places]
+        self.answers[places] = predictions.winners
+        self.confidence[places] = predictions.confidence
+        known = np.flatnonzero(truth < probabilities.shape[1])
+        self.own[places[known]] = probabilities[known, truth[known]]
+
+
+class LeaveOneOut:
+    """Scores each document of a collection from the counts without it and its equals.
+
+    A method that is fitted is fitted once for each fold, on the other folds' documents.
+    """
+
+    def __init__(self, snapshot: Snapshot, limit: int | None = None) -> None:
+        require_documents(snapshot)
+        self.snapshot = snapshot
+        self.rows = snapshot.census.take(slice(limit))
+
+    @cached_property
+    def documents(self) -> list[Document]:
+        return self.snapshot.fetch(self.rows)
+
+    def run(self, methods: Sequence[Method], minimum: float = 0) -> list[Outcomes]:
+        """The methods share one pass, so they must read the same statistic and kinds."""
+        snapshot, first = self.snapshot, methods[0]
+        count = 1 if not first.fitted else 2 if len(snapshot.census.twins) > 20_000 else 5
+        folds = snapshot.census.folds(count)
+        outcomes = [Outcomes(self.rows.classes) for _ in methods]
+        for fold in range(count):
+            places = np.flatnonzero(folds[: len(self.rows.twins)] == fold)
+            fits = [method.fit(Unsampled(snapshot, folds == fold)) for method in methods]
+            texts, twins = [self.documents[i].text for i in places], self.rows.twins[places]
+            for part, views in leave_out(snapshot, texts, twins, first.statistic, first.kinds):
+                for method, fit, outcome in zip(methods, fits, outcomes, strict=True):
+                    rule = method.rule(views, fit)
+                    rows, terms = rule.rows(views.cells), rule.terms(views)
+                    scores = score_own_rows(views.features, rows, terms, method.weighing)
+                    outcome.record(places[part], Predictions(snapshot.labels, scores, minimum))
+        return outcomes
+
+
+def _in_batches(
+    scorer: Scorer, documents: Sequence[Document], minimum: float
+) -> Iterator[tuple[slice, Predictions]]:
+    start = 0
+    for batch in batches(documents, lambda d: bulk(d) + len(scorer.labels), 5_000_000):
+        predictions = predict_many(scorer, [document.text for document in batch], None, minimum)
+        yield slice(start, start + len(batch)), predictions
+        start += len(batch)
+
+
+def _by_folds(snapshot: Snapshot, method: Method, count: int, minimum: float) -> Outcomes:
+    folds = snapshot.census.folds(max(count, 1))
+    if not 2 <= count <= folds.max() + 1:
+        raise InputError(f"folds must be from 2 to the number of distinct texts, not {count}")
+    outcomes = Outcomes(snapshot.census.classes)
+    for fold in range(count):
+        rest, places = Remainder(snapshot, folds == fold), np.flatnonzero(folds == fold)
+        scorer = Scorer(rest, method, method.fit(rest))
+        for part, predictions in _in_batches(scorer, rest.held_out, minimum):
+            outcomes.record(places[part], predictions)
+    return outcomes
+
+
+def _on_test_set(scorer: Scorer, tests: list[Document], minimum: float) -> Evaluation:
+    unknown = Counter(document.label for document in tests)
+    for label in scorer.labels:
+        del unknown[label]
+    labels = [*scorer.labels, *sorted(unknown)]
+    position = {label: i for i, label in enumerate(labels)}
+    outcomes = Outcomes(np.array([position[document.label] for document in tests]))
+    for part, predictions in _in_batches(scorer, tests, minimum):
+        outcomes.record(np.arange(part.start, part.stop), predictions)
+    evaluation = _evaluation(scorer.method, "test set", labels, tests, outcomes)
+    twins = twin_hashes(scorer.analyzer, evaluation.texts)
+    evaluation.in_collection = int(np.isin(twins, scorer.corpus.census.twins).sum())
+    evaluation.unknown_labels = dict(unknown)
+    return evaluation
+
+
+def _evaluation(
+    method: Method, protocol: str, labels: list[str], tests: list[Document], outcomes: Outcomes
+) -> Evaluation:
+    texts = [document.text for document in tests]
+    return Evaluation(
+        str(method), protocol, labels, texts, outcomes.truth, outcomes.answers, outcomes.confidence
+    )
+
+
+def evaluate(
+    engine: Engine,
+    snapshot: Snapshot,
+    method: Method,
+    tests: Iterable[Document] | None,
+    folds: int | None,
+    minimum: float,
+) -> Evaluation:
+    if not 0 <= minimum <= 1:
+        raise InputError(f"the minimum probability must be from 0 to 1, not {minimum!r}")
+    if tests is not None:
+        if folds is not None:
+            raise InputError("folds split the collection, so they do not go with a test set")
+        if not (listed := list(tests)):
+            raise InputError("the test set is empty")
+        return _on_test_set(engine.scorer_on(snapshot, method), listed, minimum)
+    own = LeaveOneOut(snapshot)
+    if folds is None:
+        protocol, outcomes = "leave-one-out", own.run([method], minimum)[0]
+    else:
+        protocol, outcomes = f"{folds} folds", _by_folds(snapshot, method, folds, minimum)
+    return _evaluation(method, protocol, snapshot.labels, own.documents, outcomes)

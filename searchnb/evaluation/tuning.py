@@ -1,0 +1,117 @@
+"""Chooses a method and its options by leave-one-out, with Xiao et al.'s two grids for alpha."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from searchnb.collection.snapshot import Snapshot
+from searchnb.errors import InputError
+from searchnb.evaluation.metrics import class_scores
+from searchnb.evaluation.protocols import LeaveOneOut
+from searchnb.methods import METHODS, choose
+from searchnb.methods.base import Method
+from searchnb.methods.engine import default_method
+from searchnb.methods.frequency import FrequencyMethod
+
+METRICS = ("accuracy", "macro-f1")
+COARSE = tuple(step / 20 for step in range(1, 21))
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "literal": (False, True),
+    "tfidf": (False, True),
+    "pairs": (False, True),
+    "max_df": (1.0, 0.5),
+}
+_MOST_DOCUMENTS, _MOST_CHARACTERS = 50_000, 3_000_000  # that are scored; all of them count
+
+
+class Trial(NamedTuple):
+    method: str
+    options: dict[str, Any]
+    score: float
+
+
+@dataclass
+class Tuning:
+    metric: str
+    documents: int  # that each trial scored
+    trials: list[Trial]  # the best first
+
+    @property
+    def best(self) -> Trial:
+        return self.trials[0]
+
+
+def finer(alpha: float) -> list[float]:
+    """Steps of 0.01 between the coarse grid's neighbours of `alpha`."""
+    return [round(alpha + step / 100, 2) for step in range(-4, 5) if step]
+
+
+def _variants(method: Method, fixed: dict[str, Any]) -> list[Method]:
+    free = [name for name in asdict(method) if name in _CHOICES and name not in fixed]
+    combinations = itertools.product(*(_CHOICES[name] for name in free))
+    return [replace(method, **dict(zip(free, values, strict=True))) for values in combinations]
+
+
+class _Search:
+    def __init__(self, snapshot: Snapshot, metric: str) -> None:
+        segments = [segment for entry in snapshot.manifest.classes for segment in entry.segments]
+        length = sum(s.words for s in segments) * 1.6 / max(sum(s.documents for s in segments), 1)
+        self.own = LeaveOneOut(
+            snapshot, int(min(_MOST_DOCUMENTS, _MOST_CHARACTERS / (length + 1))) + 1
+        )
+        self._metric = metric
+        self.scores: dict[Method, float] = {}
+
+    def score(self, methods: Sequence[Method]) -> None:
+        """Methods that read the same counts share one pass over the documents."""
+
+        def reading(method: Method) -> tuple[str, int, bool]:
+            return method.statistic.name, method.kinds, method.fitted
+
+        for _, group in itertools.groupby(sorted(methods, key=reading), reading):
+            alike = list(group)
+            for method, outcomes in zip(alike, self.own.run(alike), strict=True):
+                figures = outcomes.truth == outcomes.answers
+                if self._metric == "macro-f1":
+                    width = len(self.own.snapshot.labels)
+                    per_class = class_scores(outcomes.truth, outcomes.answers, width)
+                    figures = per_class["f1"][per_class["present"]]
+                self.scores[method] = float(np.mean(figures))
+
+
+def _worth_trying(snapshot: Snapshot, methods: list[Method]) -> list[Method]:
+    """Without variants whose `max_df` rules nothing out, and which so repeat another."""
+    commonest = max(
+        cells.row_sums(cells.values[:, 0]).max(initial=0)
+        for cells in map(snapshot.cells, snapshot.table(Method.statistic).slices(2))
+    )
+    share = commonest / max(snapshot.sizes.sum() - 1, 1)
+    return [
+        method
+        for method in methods
+        if not (isinstance(method, FrequencyMethod) and share <= method.max_df < 1)
+        or replace(method, max_df=1.0) not in methods
+    ]
+
+
+def tune(
+    snapshot: Snapshot, names: Iterable[str] | None, metric: str, fixed: dict[str, Any]
+) -> Tuning:
+    """`fixed` options are not searched. `pso` is slow to fit, so it is tried only by name."""
+    if metric not in METRICS:
+        raise InputError(f"no metric {metric!r}; choose from {', '.join(METRICS)}")
+    names = [names] if isinstance(names, str) else list(names or [n for n in METHODS if n != "pso"])
+    starts = [choose(default_method(snapshot), name, fixed) for name in dict.fromkeys(names)]
+    search = _Search(snapshot, metric)
+    variants = _worth_trying(snapshot, [v for start in starts for v in _variants(start, fixed)])
+    smoothed = [v for v in variants if isinstance(v, FrequencyMethod) and "alpha" not in fixed]
+    coarse = [[replace(variant, alpha=alpha) for alpha in COARSE] for variant in smoothed]
+    search.score([*(v for v in variants if v not in smoothed), *itertools.chain(*coarse)])
+    leaders = [max(grid, key=search.scores.__getitem__) for grid in coarse]
+    search.score([replace(best, alpha=alpha) for best in leaders for alpha in finer(best.alpha)])
+    ranked = sorted(search.scores.items(), key=lambda item: (-item[1], names.index(item[0].name)))
+    trials = [Trial(method.name, asdict(method), score) for method, score in ranked]
+    return Tuning(metric, len(search.own.documents), trials)

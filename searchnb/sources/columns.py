@@ -1,0 +1,199 @@
+"""Works out which row of a table is its header, and which columns hold the label and the text."""
+
+import itertools
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from searchnb.errors import InputError
+from searchnb.sources.formats import Grid, Row
+from searchnb.sources.options import ReadOptions
+
+DUMP_ID = "searchnb_id"  # an `id` column is often a mere row number, so only this one is trusted
+
+# An earlier group of names wins over a later one. Two columns in one group are ambiguous.
+_NAMES = {
+    "label": [
+        "label labels 标签 標籤",
+        "class category 类别 類別 分类 分類 类目 類目",
+        "cat intent topic sentiment tag type target y 类型 類型 意图 意圖 情感 主题 主題",
+    ],
+    "text": [
+        "text texts 文本",
+        "content sentence title headline review comment query question message utterance body "
+        "document description tweet 内容 內容 标题 標題 正文 句子 评论 評論 问题 問題 描述",
+    ],
+}
+_SAMPLE, _TITLE_ROWS = 1000, 12
+
+
+class Table(NamedTuple):
+    name: str
+    header: list[str] | None
+    rows: Iterator[Row]  # as wide as the table; blank ones are kept
+    label: int | None
+    text: int
+    id: int | None
+    width: int
+
+
+def _plain(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell[:80]).strip().casefold()
+
+
+def _named(cells: list[str], role: str, given: str | None) -> list[int]:
+    plain = list(map(_plain, cells))
+    groups = [[_plain(given)]] if given else map(str.split, _NAMES[role])
+    matches = ([i for i, cell in enumerate(plain) if cell in group] for group in groups)
+    return next(filter(None, matches), [])
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+class _Layout:
+    def __init__(self, grid: Grid, sample: list[Row], options: ReadOptions, labelled: bool) -> None:
+        self.name, self.options = grid.name, options
+        self.given = {"text": options.text_column}
+        if labelled:
+            self.given["label"] = options.label_column
+        rows = [row for row in sample if _filled(row[1])]
+        self.header: list[str] | None = None
+        self.start = 0  # the line of the first row of data
+        if rows and (found := self._find_header(rows, own=grid.format in ("jsonl", "fasttext"))):
+            self.start, self.header = found[0] + 1, found[1]
+        self.data = [cells for line, cells in rows if line >= self.start]
+        widths = Counter(map(len, self.data)).most_common(1)
+        self.width = len(self.header) if self.header else widths[0][0] if widths else 2
+        if grid.format == "xlsx":
+            self.width = max(self.width, *map(len, self.data), 0)
+
+    def fail(self, problem: str) -> InputError:
+        return InputError(f"{self.name}: {problem}")
+
+    def _find_header(self, rows: list[Row], own: bool) -> Row | None:
+        if own:
+            return rows[0]
+        if self.options.header is False:
+            return None
+        full = min(2, max(_filled(cells) for _, cells in rows))
+        first = next(row for row in rows if _filled(row[1]) >= full)
+        names = {role: None if (g or "").isdigit() else g for role, g in self.given.items()}
+        names.setdefault("label", None)
+        for row in rows[:_TITLE_ROWS]:
+            if all(_named(row[1], role, name) for role, name in names.items()):
+                return row
+        # One familiar name is enough in the first row, unless it is also a value of its column.
+        for role, name in names.items():
+            for column in _named(first[1], role, name):
+                below = [cells[column : column + 1] for _, cells in rows if cells is not first[1]]
+                if name or (role == "text" and [first[1][column]] not in below):
+                    return first
+                if [first[1][column]] not in below and _named(first[1], role, None) and below:
+                    short = max(map(len, first[1])) < min(len(max(c, key=len)) for _, c in rows[1:])
+                    if short or len(set(map(tuple, below))) < len(below):
+                        return first
+        return first if self.options.header else None
+
+    def chosen(self, role: str, given: str | None) -> int | None:
+        """The column that an option or the header names."""
+        matches = _named(self.header or [], role, given)
+        if len(matches) > 1:
+            names = " or ".join((self.header or [])[i] for i in matches)
+            raise self.fail(f"is the {role} in column {names}? Choose with --{role}-column")
+        if matches or not given:
+            return matches[0] if matches else None
+        if given.isdigit() and 1 <= int(given) <= self.width:
+            return int(given) - 1
+        has = ", ".join(self.header or []) or f"{self.width} columns and no header"
+        raise self.fail(f"no column {given!r} for --{role}-column; it has {has}")
+
+    def values(self, column: int) -> list[str]:
+        return [cells[column].strip() for cells in self.data if column < len(cells)]
+
+    def length(self, column: int) -> float:
+        return sum(map(len, self.values(column))) / max(len(self.values(column)), 1)
+
+    def unnamed(self, taken: list[int | None]) -> list[int]:
+        """The other columns, less empty ones and, if there is a choice, row numbers."""
+        columns = [c for c in range(self.width) if c not in taken and any(self.values(c))]
+        spare = len(columns) - (len(self.given) - sum(c is not None for c in taken[:2]))
+        for column in columns[:1] if spare > 0 else []:
+            values = self.values(column)
+            if all(map(str.isdigit, values)) and len(set(values)) == len(values):
+                columns.remove(column)
+        return columns
+
+    def label_of_two(self, first: int, second: int) -> int:
+        """Labels repeat, and are shorter than texts. With no sign of either, the label is first."""
+        a, b = (len(set(self.values(column))) for column in (first, second))
+        shorter, half = self.length(first) <= self.length(second), len(self.data) / 2
+        if b < a and (b <= half or not shorter):
+            return second
+        if shorter or a < b:
+            return first
+        raise self.fail("cannot tell the label from the text; give --label-column 1 or 2")
+
+    def check_guess(self, label: int) -> None:
+        values = self.values(label)
+        counts = Counter(values)
+        if self.options.label_column is None and len(counts) == len(values) >= _SAMPLE // 5:
+            raise self.fail("every row would be a class of its own; give --label-column or --label")
+        lone = [value for value, count in counts.items() if count == 1]
+        odd = lone == values[:1] and len(counts) > 2 and len(values) >= 3 * len(counts)
+        if odd and self.header is None and self.options.header is None:
+            raise self.fail(f"is the row with {lone[0]!r} a header? Say --header or --no-header")
+
+
+def read_table(grid: Grid, options: ReadOptions, *, labelled: bool) -> Table:
+    sample, size = [], 0
+    for row in grid.rows:
+        sample.append(row)
+        size += sum(map(len, row[1]))
+        if len(sample) >= _SAMPLE or (size > 2_000_000 and len(sample) > _TITLE_ROWS):
+            break
+    layout = _Layout(grid, sample, options, labelled)
+    if not layout.data:
+        return Table(grid.name, layout.header, iter(()), 0, 0, None, 1)
+    text = layout.chosen("text", options.text_column)
+    label = layout.chosen("label", options.label_column) if labelled else None
+    id_name = options.id_column or (DUMP_ID if DUMP_ID in (layout.header or []) else None)
+    id = layout.chosen("id", id_name) if id_name else None
+    guessed, free = labelled and label is None, layout.unnamed([label, text, id])
+    if guessed and text is None and len(free) == 2:
+        label = layout.label_of_two(*free)
+        free.remove(label)
+    elif guessed and text is not None and len(free) == 1:
+        label = free[0]
+    elif guessed and len(free) < 2:
+        raise layout.fail("found no labels; give --label for one class, or name the --format")
+    elif guessed:
+        raise layout.fail("cannot tell which columns to use; give --label-column and --text-column")
+    if text is None:
+        free.sort(key=layout.length, reverse=True)
+        if not free or (len(free) > 1 and layout.length(free[0]) < 2 * layout.length(free[1])):
+            raise layout.fail("cannot tell which column holds the text; give --text-column")
+        text = free[0]
+    if label == text:
+        raise layout.fail("the label and the text cannot be the same column")
+    if label is not None and (guessed or layout.header is None):
+        layout.check_guess(label)
+    rows = (row for row in itertools.chain(sample, grid.rows) if row[0] >= layout.start)
+    even = _even(grid, rows, layout.width, text)
+    return Table(grid.name, layout.header, even, label, text, id, layout.width)
+
+
+def _even(grid: Grid, rows: Iterator[Row], width: int, text: int) -> Iterator[Row]:
+    for line, cells in rows:
+        if len(cells) != width:
+            extra = _filled(cells[width:])
+            if extra and grid.format == "tsv" and text == width - 1:
+                cells = [*cells[:text], "\t".join(cells[text:])]
+            elif grid.format != "xlsx" and (extra or (len(cells) <= text and _filled(cells))):
+                raise InputError(
+                    f"{grid.name}, line {line}: expected {width} columns, found {len(cells)}"
+                )
+            cells = [*cells, *[""] * width][:width]
+        yield line, cells
