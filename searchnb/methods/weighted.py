@@ -21,14 +21,14 @@ from searchnb.methods.newton import Choices, minimise
 from searchnb.methods.views import LeftOut, Views, leave_out
 from searchnb.text.features import KINDS
 
-_SAMPLE_TEXTS, _SAMPLE_CHARACTERS, _SAMPLE_PAIRS = 16_000, 4_000_000, 1_500_000
+_SAMPLE_TEXTS, _SAMPLE_CHARACTERS, _SAMPLE_PAIRS = 30_000, 10_000_000, 2_500_000
 _SMALLEST_CLASS = 3  # leaving one out of a smaller class says nothing about that class
 _RIVALS, _OTHERS = 9, 4  # with more classes, a text is fitted against its closest and a few more
 
 # The weights before any fit, and what a fit on few documents stays close to.
 _START = np.zeros(SHAPE)
 _START[:, :, :4] = np.multiply.outer([1, 0.6, 1, 0.7, 0.7, 0.4], [0.5, 0, 0.5, 1])[:, None]
-_RIDGE, _SMALL_RIDGE = 0.2, 1.0
+_RIDGE, _SMALL_RIDGE = 0.5, 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
