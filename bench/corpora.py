@@ -78,7 +78,7 @@ def labels(rows: Rows) -> list[str]:
 
 
 def synthetic(count: int) -> Iterator[tuple[str, str]]:
-    """Halves of two headlines of one class around a made-up name, so the vocabulary keeps growing."""
+    """Halves of two headlines of a class around a made-up name, so the vocabulary keeps growing."""
     chance = random.Random(0)
     rows = sorted(read("thucnews", "train"))
     characters = sorted({c for _, text in rows[::20] for c in text if "一" <= c <= "鿿"})

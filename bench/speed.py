@@ -132,7 +132,7 @@ def appends() -> None:
     times = np.array(
         [[seconds(append, classifier, *document) for classifier in pair] for document in new]
     )
-    title = f"3,000 durable appends, each with the next classify, ms; fastText retrains in {retraining:.1f} s"
+    title = f"3,000 durable appends with the next classify, ms; retraining: {retraining:.1f} s"
     heading(title, "documents", "median", "p99", "worst", "retraining / median")
     for classifier, column in zip(pair, times.T, strict=True):
         figures = (np.percentile(column, [50, 99, 100]) * 1000).tolist()

@@ -113,7 +113,10 @@ class Classifier:
         **options: Any,
     ) -> Prediction:
         """The most likely class, among `labels` if they are given."""
-        return self._scoring(predict, method, options, text, labels, min_probability)
+        try:
+            return predict(self._engine.scorer(method, options), text, labels, min_probability)
+        except DamageError:
+            return self._again(predict, method, options, text, labels, min_probability)
 
     def classify_many(
         self,
@@ -127,17 +130,16 @@ class Classifier:
     ) -> Predictions:
         """As `classify`, for a list, generator, array or column, all on one commit."""
         arguments = text_list(texts), labels, min_probability, threads
-        return self._scoring(predict_many, method, options, *arguments)
+        try:
+            return predict_many(self._engine.scorer(method, options), *arguments)
+        except DamageError:
+            return self._again(predict_many, method, options, *arguments)
 
-    def _scoring(
+    def _again(
         self, run: Callable[..., T], method: str | None, options: dict[str, Any], *arguments: Any
     ) -> T:
-        try:
-            return run(self._engine.scorer(method, options), *arguments)
-        except DamageError:
-            if not isinstance(self._engine, Engine):
-                raise
-        with self._home.reading():  # a writer may just have swept the old commit's files away
+        """What looks like damage may be a writer that just swept the old commit's files away."""
+        with self._home.reading():
             return run(self._engine.scorer(method, options), *arguments)
 
     # Writing

@@ -54,7 +54,7 @@ def handle_key(id: str) -> int | None:
 
 def valid_name(value: object, what: str) -> str:
     """A label or an id. Whole numbers are taken as their digits."""
-    if not isinstance(value, str | Integral):
+    if not isinstance(value, (str, Integral)):
         raise InputError(f"the {what} is {value!r:.40}, not a string")
     name = str(value)
     if not name.strip():
@@ -78,7 +78,7 @@ def valid_text(value: object) -> str:
 
 def valid_document(row: Any) -> Document:
     """From (label, text) or (label, text, id)."""
-    if isinstance(row, str | bytes | dict) or not hasattr(row, "__len__") or len(row) not in (2, 3):
+    if isinstance(row, (str, bytes, dict)) or not hasattr(row, "__len__") or len(row) not in (2, 3):
         raise InputError(f"expected (label, text) or (label, text, id), not {row!r:.40}")
     label, text, id = (*row, None)[:3]
     label, text = valid_name(label, "label"), valid_text(text)

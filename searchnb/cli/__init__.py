@@ -54,6 +54,8 @@ def _run() -> int:
 def main() -> None:
     # The matrices are small, and idle BLAS threads only take time from other work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # numba imports SciPy if it can, at the cost of a tenth of a second. No kernel uses it.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = _run()
     try:

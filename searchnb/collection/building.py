@@ -13,6 +13,7 @@ from searchnb.counts.table import Run, joined, tally
 from searchnb.documents import Document, digest
 from searchnb.text.analyzer import Analyzer, Features, Settings, analyzer_for
 from searchnb.text.features import KIND_SHIFT
+from searchnb.text.normalise import TEXT_BREAK
 
 
 class Job(NamedTuple):
@@ -32,9 +33,8 @@ class Built(NamedTuple):
 
 def twin_hashes(analyzer: Analyzer, texts: Sequence[str]) -> Array:
     """Equal for texts that differ only in spelling form or spacing."""
-    return np.array(
-        [digest(" ".join(analyzer.normalise(text).split())) for text in texts], np.int64
-    )
+    normalised = analyzer.joined(texts).split(TEXT_BREAK) if texts else []
+    return np.array([digest(" ".join(text.split())) for text in normalised], np.int64)
 
 
 def count_documents(

@@ -125,7 +125,7 @@ class Corpus(Memo, ABC):
         slot_of = dict(zip(self.labels, self.slots.tolist(), strict=True))
         runs = []
         for batch in batches(documents, bulk, 2_000_000):
-            codes = self.analyzer.codes(document.text for document in batch)
+            codes = self.analyzer.codes([document.text for document in batch])
             features = self.analyzer.features(codes, len(batch), statistic.kinds)
             runs.append(statistic.count(features, np.array([slot_of[d.label] for d in batch])))
         return Table(runs, statistic.columns).merged()

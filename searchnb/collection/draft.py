@@ -124,7 +124,7 @@ class Draft:
         )
         self.classes[label] = entry._replace(segments=segments)
         for batch in batches((f.document for f in found), bulk, SEGMENT_BULK):
-            features = analyzer.features(analyzer.codes(d.text for d in batch), len(batch))
+            features = analyzer.features(analyzer.codes([d.text for d in batch]), len(batch))
             runs = count_documents(features, batch, entry.slot, self._statistics)
             self._count(label, {name: run.negated() for name, run in runs.items()})
 

@@ -92,7 +92,7 @@ class Home:
         self.folder = Folder(root)
         self.timeout, self.defer = timeout, defer
         self._refit = refit
-        self._manifest_path = self.folder.path(MANIFEST)
+        self._manifest_path = os.fsencode(self.folder.path(MANIFEST))
         self._held: BinaryIO | None = None
         self._latest: tuple[int, Snapshot] | None = None
         self._lock = threading.Lock()

@@ -93,9 +93,17 @@ def _pack(
     return places, data[:n].copy()
 
 
+# A slot holds 31 bits that check the key, then the row's place; or -1. Other bits choose the slot.
+
+
 @helper
 def _home(key: int, size: int) -> int:
     return ((key >> 29) & 0x7FFFFFFF) * size >> 31
+
+
+@helper
+def _check(key: int) -> int:
+    return ((key >> 14) ^ (key >> 45)) & 0x7FFFFFFF
 
 
 @Kernel
@@ -103,9 +111,9 @@ def _insert(slots: Array, keys: Array, places: Array, shift: int) -> None:
     for i in range(len(keys)):
         if places[i] >= 0:
             slot = _home(keys[i], len(slots))
-            while slots[slot, 1] >= 0:
+            while slots[slot] >= 0:
                 slot = slot + 1 if slot + 1 < len(slots) else 0
-            slots[slot, 0], slots[slot, 1] = keys[i], places[i] + shift
+            slots[slot] = _check(keys[i]) << 32 | (places[i] + shift)
 
 
 @helper
@@ -113,13 +121,15 @@ def _look_up(slots: Array, keys: Array, mask: int) -> Array:
     # The first loop has no branch, so the processor waits for many cache misses at once.
     places = np.empty(len(keys), np.int64)
     for i in range(len(keys)):
-        places[i] = slots[_home(keys[i] & mask, len(slots)), 1]
+        places[i] = slots[np.uint64(_home(keys[i] & mask, len(slots)))]
     for i in range(len(keys)):
-        key = keys[i] & mask
-        slot = _home(key, len(slots))
-        while places[i] >= 0 and slots[slot, 0] != key:
-            slot = slot + 1 if slot + 1 < len(slots) else 0
-            places[i] = slots[slot, 1]
+        found, check = places[i], _check(keys[i] & mask)
+        if (found >= 0) & (found >> 32 != check):
+            slot = _home(keys[i] & mask, len(slots))
+            while found >= 0 and found >> 32 != check:
+                slot = slot + 1 if slot + 1 < len(slots) else 0
+                found = slots[slot]
+        places[i] = (found & 0xFFFFFFFF) | (found >> 63)
     return places
 
 
@@ -238,7 +248,7 @@ class Sheet:
     ) -> None:
         self._kinds, self._weighing, self._mask = kinds, weighing, mask
         packed = [(rows.keys, *_packed(rows, width)) for rows in parts]
-        self._slots = np.full((2 * sum(len(keys) for keys, _, _ in packed) + 1, 2), -1, np.int64)
+        self._slots = np.full(5 * sum(len(keys) for keys, _, _ in packed) // 2 + 1, -1, np.int64)
         self._data = np.zeros(sum(len(data) for _, _, data in packed) + 2, np.float32)
         shift = 0
         while packed:  # each part is freed as it is copied

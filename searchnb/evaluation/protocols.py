@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,11 +14,11 @@ from searchnb.counts.sheet import score_own_rows
 from searchnb.documents import Document, batches, bulk
 from searchnb.errors import InputError
 from searchnb.evaluation.metrics import Evaluation
-from searchnb.methods.base import Method
+from searchnb.methods.base import Method, Parameters
 from searchnb.methods.engine import Engine, require_documents
 from searchnb.methods.predicting import predict_many
 from searchnb.methods.scorer import Scorer
-from searchnb.methods.views import leave_out
+from searchnb.methods.views import LeftOut, leave_out
 from searchnb.prediction import Predictions
 
 
@@ -59,16 +59,20 @@ class LeaveOneOut:
         count = 1 if not first.fitted else 2 if len(snapshot.census.twins) > 20_000 else 5
         folds = snapshot.census.folds(count)
         outcomes = [Outcomes(self.rows.classes) for _ in methods]
+
+        def score(places: Array, fits: list[Parameters], part: slice, views: LeftOut) -> None:
+            for method, fit, outcome in zip(methods, fits, outcomes, strict=True):
+                rule = method.rule(views, fit)
+                rows, terms = rule.rows(views.cells), rule.terms(views)
+                scores = score_own_rows(views.features, rows, terms, method.weighing)
+                outcome.record(places[part], Predictions(snapshot.labels, scores, minimum))
+
         for fold in range(count):
             places = np.flatnonzero(folds[: len(self.rows.twins)] == fold)
             fits = [method.fit(Unsampled(snapshot, folds == fold)) for method in methods]
             texts, twins = [self.documents[i].text for i in places], self.rows.twins[places]
-            for part, views in leave_out(snapshot, texts, twins, first.statistic, first.kinds):
-                for method, fit, outcome in zip(methods, fits, outcomes, strict=True):
-                    rule = method.rule(views, fit)
-                    rows, terms = rule.rows(views.cells), rule.terms(views)
-                    scores = score_own_rows(views.features, rows, terms, method.weighing)
-                    outcome.record(places[part], Predictions(snapshot.labels, scores, minimum))
+            use = partial(score, places, fits)
+            leave_out(snapshot, texts, twins, first.statistic, first.kinds, use)
         return outcomes
 
 

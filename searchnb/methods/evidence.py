@@ -126,11 +126,13 @@ def sum_evidence(
     places: Array,
     out: Array,
 ) -> None:
-    """Add what each weight is multiplied by to `out[text, place, kind, knot, term]`.
+    """Set `out[text, place, weight]` to what the weight is multiplied by, relative to place 0.
 
     `places[text, class]` is -1 for classes that are not wanted. Each text has its own view.
     """
+    sums = np.empty(out.shape[1] * out.shape[2])
     for text in range(len(text_starts) - 1):
+        sums[:] = 0
         scale = text_scale(keys, repeats, text_starts[text], text_starts[text + 1], DAMPED)
         for r in range(text_starts[text], text_starts[text + 1]):
             kind = keys[r] >> KIND_SHIFT
@@ -145,6 +147,10 @@ def sum_evidence(
                 if place >= 0 and values[i, 0] > 0:
                     mass = values[i, 1] * scales[text, kind, c]
                     terms = _terms(row, values[i, 0], mass, sizes[text, c], widths[text])
+                    at = np.uint64(((place * KINDS + kind) * len(_KNOTS) + knot) * TERMS)
                     for t in range(TERMS):
-                        out[text, place, kind, knot, t] += x * (1 - onward) * terms[t]
-                        out[text, place, kind, knot + 1, t] += x * onward * terms[t]
+                        sums[at + np.uint64(t)] += x * (1 - onward) * terms[t]
+                        sums[at + np.uint64(TERMS + t)] += x * onward * terms[t]
+        for place in range(out.shape[1]):
+            for w in range(out.shape[2]):
+                out[text, place, w] = sums[np.uint64(place * out.shape[2] + w)] - sums[np.uint64(w)]

@@ -1,6 +1,5 @@
 """From texts to predictions: checks, the choice among labels, batching and threads."""
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,9 +12,9 @@ from searchnb.errors import InputError
 from searchnb.limits import MAX_TEXT
 from searchnb.methods.scorer import SheetScorer
 from searchnb.prediction import Prediction, Predictions
+from searchnb.threads import in_threads, text_slices
 
 _BATCH = 6_000  # characters; a batch's features then stay in the processor's cache
-_MOST_THREADS = 4  # beyond this the interpreter's lock is the limit
 
 
 def _terms(scorer: SheetScorer, labels: Iterable[str] | None, minimum: float) -> tuple[Array, Any]:
@@ -75,27 +74,16 @@ def predict_many(
     threads: int | None = None,
 ) -> Predictions:
     terms, columns = _terms(scorer, labels, minimum)
-    if threads is None:
-        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-        threads = min(len(cores) if cores else os.cpu_count() or 1, _MOST_THREADS)
-    if threads < 1:
+    if threads is not None and threads < 1:
         raise InputError(f"threads must be at least 1, not {threads}")
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum() + np.arange(len(texts))
-    bounds = [*np.flatnonzero(np.diff(lengths // _BATCH, prepend=-1)).tolist(), len(texts)]
-    scorer.expect(int(lengths[-1]) if texts else 0)
+    scorer.expect(sum(map(len, texts)))
     classes, rows = scorer.labels, np.empty((len(texts), len(scorer.labels) + 1))
 
-    def fill(start: int, end: int) -> None:
-        rows[start:end] = scorer.score(texts[start:end], terms)
+    def fill(part: slice) -> None:
+        rows[part] = scorer.score(texts[part], terms)
 
     try:
-        if threads > 1 and len(bounds) > 4:
-            from concurrent.futures import ThreadPoolExecutor
-
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(fill, bounds, bounds[1:]))
-        else:
-            list(map(fill, bounds, bounds[1:]))
+        in_threads(fill, text_slices(texts, _BATCH, 1), threads)
     except UnicodeError:
         list(each_valid(valid_text, texts))
         raise

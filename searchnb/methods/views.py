@@ -1,6 +1,6 @@
 """Views of a corpus: as it is, or as it would be without each of several texts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +9,8 @@ from searchnb.arrays import Array, unique
 from searchnb.collection.corpus import Corpus, Memo
 from searchnb.counts.cells import Cells
 from searchnb.counts.statistics import PRESENCE, Statistic
-from searchnb.documents import batches
 from searchnb.text.features import DOCUMENT, KIND_SHIFT
+from searchnb.threads import in_threads, text_slices
 
 
 class Views(Memo):
@@ -69,11 +69,19 @@ class LeftOut(Views):
 
 
 def leave_out(
-    whole: Corpus, texts: Sequence[str], twins: Array, statistic: Statistic, kinds: int
-) -> Iterator[tuple[slice, LeftOut]]:
-    """Views for training texts, a few at a time so that memory stays bounded."""
-    width, start = len(whole.labels), 0
-    for batch in batches(texts, lambda text: (len(text) + 5) * (width + 10), 1_000_000):
-        part = slice(start, start + len(batch))
-        yield part, LeftOut(whole, batch, whole.census.copies(twins[part], width), statistic, kinds)
-        start += len(batch)
+    whole: Corpus,
+    texts: Sequence[str],
+    twins: Array,
+    statistic: Statistic,
+    kinds: int,
+    use: Callable[[slice, LeftOut], None],
+) -> None:
+    """Hand views of training texts to `use`, on threads, a few at a time to bound memory."""
+    width, census = len(whole.labels), whole.census
+    whole.table(statistic)  # loaded once, here, and not by each thread
+
+    def work(part: slice) -> None:
+        copies = census.copies(twins[part], width)
+        use(part, LeftOut(whole, texts[part], copies, statistic, kinds))
+
+    in_threads(work, text_slices(texts, 1_000_000 // (width + 10) + 1, 5))

@@ -21,7 +21,7 @@ from searchnb.methods.newton import Choices, minimise
 from searchnb.methods.views import LeftOut, Views, leave_out
 from searchnb.text.features import KINDS
 
-_SAMPLE_TEXTS, _SAMPLE_CHARACTERS, _SAMPLE_PAIRS = 30_000, 10_000_000, 2_500_000
+_SAMPLE_TEXTS, _SAMPLE_CHARACTERS, _SAMPLE_PAIRS = 24_000, 10_000_000, 2_500_000
 _SMALLEST_CLASS = 3  # leaving one out of a smaller class says nothing about that class
 _RIVALS, _OTHERS = 9, 4  # with more classes, a text is fitted against its closest and a few more
 
@@ -101,19 +101,22 @@ def _choices(corpus: Corpus, whole: Corpus, eligible: Array) -> Choices:
     texts = [text for text, keep in zip(texts, eligible[rows.classes], strict=True) if keep]
     rows = rows.take(eligible[rows.classes])
     count = min(int(eligible.sum()), 1 + _RIVALS + _OTHERS)
-    evidence = np.zeros((len(texts), count, *SHAPE), np.float32)
-    classes = np.zeros((len(texts), count), np.int64)
-    scales, random = _context(Views(corpus))[0], np.random.default_rng(0)
-    for part, views in leave_out(whole, texts, rows.twins, PRESENCE, KINDS):
+    evidence = np.empty((len(texts), count, _START.size), np.float32)
+    classes = np.empty((len(texts), count), np.int64)
+    scales = _context(Views(corpus))[0]
+
+    def fill(part: slice, views: LeftOut) -> None:
+        random = np.random.default_rng(part.start)
         classes[part] = _candidates(views, rows.classes[part], eligible, count, scales, random)
         places = np.full(views.copies.shape, -1)
         np.put_along_axis(places, classes[part], np.arange(count), axis=1)
-        run = sum_evidence.sized(25 * len(views.cells.classes))
+        run = sum_evidence.sized(25 * len(views.cells.classes) + evidence[part].size // 2)
         run(*views.features, *views.cells[2:], *_context(views), places, evidence[part])
-        evidence[part] -= evidence[part, :1].copy()
+
+    leave_out(whole, texts, rows.twins, PRESENCE, KINDS, fill)
     counts = np.ones(count)
     counts[1 + _RIVALS :] = max((eligible.sum() - 1 - _RIVALS) / _OTHERS, 1)
-    return Choices(evidence.reshape(len(texts), count, _START.size), classes, counts)
+    return Choices(evidence, classes, counts)
 
 
 def _candidates(

@@ -5,16 +5,18 @@ stores the text. Postings, which can be rebuilt, are packed here from arrays, ma
 than Whoosh's writer does it.
 """
 
+import itertools
+import operator
 import pickle
 import struct
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from searchnb.arrays import Array, group_starts, owners
+from searchnb.arrays import Array, group_starts, offsets, owners
 from searchnb.documents import Document
 from searchnb.store.manifest import ClassEntry, SegmentEntry
 from searchnb.store.schema import TEXT, schema_for
@@ -23,12 +25,27 @@ from searchnb.text.analyzer import Settings, Words
 # isort: split
 from whoosh.codec import whoosh3
 from whoosh.filedb.filestore import RamStorage
-from whoosh.filedb.filetables import OrderedHashWriter
 from whoosh.index import TOC
 from whoosh.util.numeric import length_to_byte
 
 _BLOCK = 128
-_TERM_INFO = struct.Struct("!BfIBBfIIqi")
+_TERM_INFO = np.dtype(
+    {
+        "names": [
+            "inlined",
+            "weight",
+            "df",
+            "shortest",
+            "longest",
+            "heaviest",
+            "first",
+            "last",
+            "offset",
+            "length",
+        ],
+        "formats": ["u1", ">f4", ">u4", "u1", "u1", ">f4", ">u4", ">u4", ">i8", ">i4"],
+    }
+)
 _INT = struct.Struct("!i")
 
 
@@ -85,56 +102,85 @@ def _pack_stored(documents: Sequence[Document]) -> bytes:
     return bytes(storage.files["stored"])
 
 
-def _postings(words: Words, lengths: Array) -> Iterator[tuple[Any, ...]]:
-    """Each term in Whoosh's order, with its documents, weights, gaps and statistics."""
-    if not len(words.keys):
-        return
+def _blocks(
+    numbers: list[int], weights: list[float], heaviest: float, shortest: int, longest: int
+) -> bytes:
+    """One term's posting list. The term's extremes are valid bounds for each of its blocks."""
+    out = [whoosh3.WHOOSH3_HEADER_MAGIC]
+    for start in range(0, len(numbers), _BLOCK):
+        ids = numbers[start : start + _BLOCK]
+        block_weights = None if heaviest == 1 else tuple(weights[start : start + _BLOCK])
+        data = pickle.dumps(((ids[0], *map(operator.sub, ids[1:], ids)), block_weights, None), 2)
+        level = 1 if len(data) > 400 else 0
+        if level:
+            data = zlib.compress(data, level)
+        info = pickle.dumps((len(ids), ids[-1], heaviest, level, shortest, longest), 2)
+        size = len(info) + len(data)
+        out += _INT.pack(size if start + _BLOCK < len(numbers) else -size), info, data
+    return b"".join(out)
+
+
+def _pack_terms(words: Words, lengths: Array) -> tuple[bytes, bytes]:
+    """The term index and the postings."""
     _, first, terms = np.unique(words.keys, return_index=True, return_inverse=True)
     spelled = [b"\0\0" + word.encode() for word in words.spell(first)]  # field 0, then the word
-    pairs = np.sort(terms << 32 | owners(words.starts))
+    ranks = np.argsort(np.array(sorted(range(len(spelled)), key=spelled.__getitem__), np.int64))
+    pairs = np.sort(ranks[terms] << 32 | owners(words.starts))
     bounds = group_starts(pairs)
     pairs, weights = pairs[bounds[:-1]], np.diff(bounds).astype(float)
     numbers, starts = pairs & 0xFFFFFFFF, group_starts(pairs >> 32)
     heads = starts[:-1]
-    statistics = list(
-        zip(
-            heads.tolist(),
-            starts[1:].tolist(),
-            np.add.reduceat(weights, heads).tolist(),
-            np.maximum.reduceat(weights, heads).tolist(),
-            np.minimum.reduceat(lengths[numbers], heads).tolist(),
-            np.maximum.reduceat(lengths[numbers], heads).tolist(),
-            strict=True,
-        )
+    extremes = (
+        np.maximum.reduceat(weights, heads),
+        np.minimum.reduceat(lengths[numbers], heads),
+        np.maximum.reduceat(lengths[numbers], heads),
     )
-    lists = numbers.tolist(), weights.tolist(), np.diff(numbers, prepend=0).tolist()
-    for term in sorted(range(len(spelled)), key=spelled.__getitem__):
-        yield spelled[term], lists, statistics[term]
+    all_numbers, all_weights = numbers.tolist(), weights.tolist()
+    columns = (column.tolist() for column in (heads, starts[1:], *extremes))
+    postings = [
+        _blocks(all_numbers[start:end], all_weights[start:end], heaviest, shortest, longest)
+        for start, end, heaviest, shortest, longest in zip(*columns, strict=True)
+    ]
+    info = np.zeros(len(heads), _TERM_INFO)
+    info["weight"], info["df"] = np.add.reduceat(weights, heads), np.diff(starts)
+    info["heaviest"], info["shortest"], info["longest"] = extremes
+    info["first"], info["last"] = numbers[heads], numbers[starts[1:] - 1]
+    info["length"] = list(map(len, postings))
+    info["offset"] = offsets(info["length"])[:-1]
+    return _ordered_hash(sorted(spelled), info), b"".join(postings)
 
 
-def _pack_terms(words: Words, lengths: Array) -> tuple[bytes, bytes]:
-    storage = RamStorage()
-    index = OrderedHashWriter(storage.create_file("terms"))
-    index.extras["fieldmap"] = {TEXT: 0}
-    out = bytearray()
-    for term, (numbers, weights, gaps), statistics in _postings(words, lengths):
-        start, end, weight, heaviest, shortest, longest = statistics
-        offset = len(out)
-        out += whoosh3.WHOOSH3_HEADER_MAGIC
-        for a in range(start, end, _BLOCK):
-            b = min(a + _BLOCK, end)
-            block_weights = None if heaviest == 1 else tuple(weights[a:b])
-            data = pickle.dumps(((numbers[a], *gaps[a + 1 : b]), block_weights, None), 2)
-            level = 1 if len(data) > 200 else 0
-            if level:
-                data = zlib.compress(data, level)
-            # The term's extremes are valid bounds for each of its blocks.
-            info = pickle.dumps((b - a, numbers[b - 1], heaviest, level, shortest, longest), 2)
-            size = len(info) + len(data)
-            out += _INT.pack(-size if b == end else size) + info + data
-        extent = numbers[start], numbers[end - 1], offset, len(out) - offset
-        index.add(
-            term, _TERM_INFO.pack(0, weight, end - start, shortest, longest, heaviest, *extent)
-        )
-    index.close()
-    return bytes(storage.files["terms"]), bytes(out)
+def _ordered_hash(keys: list[bytes], values: Array) -> bytes:
+    """Whoosh's hash file: records, 256 probed tables, their directory, and the records' places."""
+    header = b"HSH3\x01" + bytes(8)  # 1 says that keys are hashed by CRC-32
+    key_sizes = np.array(list(map(len, keys)), np.int64)
+    sizes = np.column_stack([key_sizes, np.full(len(keys), values.itemsize)]).astype(">i4")
+    records = zip(
+        sizes.view("V8").ravel().tolist(),
+        keys,
+        values.view(f"V{values.itemsize}").tolist(),
+        strict=True,
+    )
+    places = len(header) + offsets(key_sizes + 8 + values.itemsize)
+
+    hashes = np.array(list(map(zlib.crc32, keys)), np.int64)
+    table_sizes = 2 * np.bincount(hashes & 255, minlength=256)
+    table_starts = offsets(table_sizes)
+    slots = np.zeros(2 * len(keys), [("hash", ">u4"), ("place", ">i8")])
+    waiting, probe = np.arange(len(keys)), 0
+    while len(waiting):  # all keys probe in step, and one of those that meet takes the slot
+        table = hashes[waiting] & 255
+        wanted = table_starts[table] + ((hashes[waiting] >> 8) + probe) % table_sizes[table]
+        free = slots["place"][wanted] == 0
+        slots["place"][wanted[free]] = places[waiting[free]]
+        won = slots["place"][wanted] == places[waiting]
+        slots["hash"][wanted[won]] = hashes[waiting[won]]
+        waiting, probe = waiting[~won], probe + 1
+    directory = np.zeros(256, [("place", ">i8"), ("slots", ">i4")])
+    directory["place"] = places[-1] + slots.itemsize * table_starts[:-1]
+    directory["slots"] = table_sizes
+
+    extras = {"fieldmap": {TEXT: 0}, "indextype": "I", "indexlen": len(keys)}
+    trailer = pickle.dumps(extras, 2) + places[:-1].astype(">u4").tobytes()
+    tail = slots.tobytes(), directory.tobytes(), trailer, _INT.pack(len(trailer))
+    return b"".join([header, *itertools.chain.from_iterable(records), *tail])

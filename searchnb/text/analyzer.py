@@ -1,6 +1,7 @@
 """A collection's analyzer: its settings, and the words and features that they give."""
 
 import zlib
+from codecs import utf_32_le_encode
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -12,7 +13,7 @@ from searchnb.arrays import Array, offsets, owners
 from searchnb.errors import InputError
 from searchnb.jit import Kernel
 from searchnb.text.features import KINDS, count_features, find_words, list_features
-from searchnb.text.normalise import TEXT_BREAK, WORD_BREAK, normaliser, simplified_forms
+from searchnb.text.normalise import WORD_BREAK, normaliser, simplified_forms
 from searchnb.text.segment import SEGMENTERS, segmenter
 
 _find_words = Kernel(find_words)
@@ -82,7 +83,7 @@ class Features(NamedTuple):
 
 
 def _encode(text: str) -> Array:
-    return np.frombuffer(text.encode("utf-32-le"), _CODE)
+    return np.frombuffer(utf_32_le_encode(text)[0], _CODE)
 
 
 def word_keys(words: Sequence[str]) -> Array:
@@ -94,14 +95,13 @@ def word_keys(words: Sequence[str]) -> Array:
 class Analyzer:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.normalise = normaliser().normalise
+        self.normalise, self.joined = normaliser().normalise, normaliser().joined
         self._cut = segmenter(settings.segmenter, settings.user_words)
         self.stop_keys = np.sort(word_keys([w for w in settings.stop_words if " " not in w]))
 
-    def codes(self, texts: Iterable[str]) -> Array:
+    def codes(self, texts: Sequence[str]) -> Array:
         """Normalise and segment texts into the form that the kernels read."""
-        joined = TEXT_BREAK.join(map(self.normalise, texts))
-        return _encode(WORD_BREAK.join(self._cut(joined, False)))
+        return _encode(WORD_BREAK.join(self._cut(self.joined(texts), False)))
 
     def words(self, codes: Array, texts: int) -> Words:
         return Words(*_find_words.sized(2 * len(codes))(codes, texts, self.stop_keys), codes)

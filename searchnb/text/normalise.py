@@ -2,18 +2,15 @@
 
 import re
 import unicodedata
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 
 WORD_BREAK = "\0"
 TEXT_BREAK = "\x1e"
 
-# Two marks are reserved for the kernels. The rest is what NFKC would do anyway, but with these
-# few replaced most Chinese text passes its quick check, which is ten times as fast.
-_REPLACED = (
-    (WORD_BREAK, " "),
-    (TEXT_BREAK, " "),
-    *zip("，：！？（）；\u3000", ",:!?(); ", strict=True),
-)
+# NFKC would replace these anyway, but without them most Chinese text passes its quick check.
+_REPLACED = ((WORD_BREAK, " "), *zip("，：！？（）；\u3000", ",:!?(); ", strict=True))
+_nfkc = partial(unicodedata.normalize, "NFKC")
 
 
 @cache
@@ -34,12 +31,25 @@ class Normaliser:
         self._simplify = lambda match: forms[match[0]]
 
     def normalise(self, text: str) -> str:
+        return self.joined((text,))
+
+    def joined(self, texts: Sequence[str]) -> str:
+        """Several texts at once, with TEXT_BREAK between them and neither break within them."""
+        text = TEXT_BREAK.join(texts)
+        if text.count(TEXT_BREAK) >= len(texts):
+            text = TEXT_BREAK.join([own.replace(TEXT_BREAK, " ") for own in texts])
         for old, new in _REPLACED:
             if old in text:
                 text = text.replace(old, new)
         if text.isascii():
             return text.lower()
-        return self._traditional(self._simplify, unicodedata.normalize("NFKC", text).casefold())
+        if len(text) < 200:
+            text = _nfkc(text)
+        elif not unicodedata.is_normalized("NFKC", text):
+            # One odd character sends a whole string down the slow path, so strings are kept short.
+            mark = TEXT_BREAK if len(texts) > text.count(",") else ","
+            text = mark.join(map(_nfkc, text.split(mark)))
+        return self._traditional(self._simplify, text.casefold())
 
 
 @cache
