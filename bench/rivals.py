@@ -69,23 +69,18 @@ def naive_bayes(rows: Rows, cut: Callable[[str], list[str]] = words) -> Any:
 
 def svm(rows: Rows, characters: int) -> Any:
     """On sublinear TF-IDF of words and pairs, and of character n-grams up to this length."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
     from sklearn.pipeline import make_union
     from sklearn.svm import LinearSVC
 
-    parts = [
-        TfidfVectorizer(tokenizer=words, token_pattern=None, ngram_range=(1, 2), sublinear_tf=True)
-    ]
+    parts = [CountVectorizer(tokenizer=words, token_pattern=None, ngram_range=(1, 2))]
     if characters:
         parts.append(
-            TfidfVectorizer(
-                analyzer="char",
-                preprocessor=normalise,
-                ngram_range=(1, characters),
-                sublinear_tf=True,
-            )
+            CountVectorizer(analyzer="char", preprocessor=normalise, ngram_range=(1, characters))
         )
-    return _pipeline(rows, make_union(*parts), LinearSVC(random_state=0))
+    return _pipeline(
+        rows, make_union(*parts), TfidfTransformer(sublinear_tf=True), LinearSVC(random_state=0)
+    )
 
 
 def main(verb: str, first: str, second: str) -> None:

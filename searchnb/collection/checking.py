@@ -203,15 +203,18 @@ def _survivors(
     with suppress(DamageError):
         data = base.folder.read(f"{entry.folder}/{segment.name}", None)
     documents = salvage(data, entry.label)
-    if len(documents) == segment.documents:
+    if documents and len(documents) == segment.documents:
         deleted = set(segment.deleted)
         return [document for number, document in enumerate(documents) if number not in deleted]
     # With gaps, the numbers of deleted documents mean nothing, but their hashes still do.
     table = base.stored(REMOVED)
     gone = removed_counts(table, np.array([document.content for document in documents], np.int64))
     documents = [document for document, mark in zip(documents, gone, strict=True) if mark <= 0]
-    if (missing := segment.documents - len(segment.deleted) - len(documents)) > 0:
-        lose(f"{missing:,} of the documents of {entry.label}")
+    missing = segment.documents - len(segment.deleted) - len(documents)
+    if missing > 0 or not segment.documents:  # no record says how many there were
+        lose(
+            f"{missing if segment.documents else 'perhaps some'} of the documents of {entry.label}"
+        )
         if data:
             base.folder.make_folder(_KEPT)
             base.folder.write(f"{_KEPT}/{segment.name}", [data])

@@ -7,6 +7,9 @@ from searchnb.counts.sheet import sharpness
 from searchnb.methods.newton import Choices
 
 BENDS = (0.0, 0.1, 1.0, 10.0, 100.0)
+# A bend also lifts the probability of texts that fit no class, so each step up must gain this
+# much log loss for each text.
+_TOLL = 0.002
 
 
 def calibrate(
@@ -26,7 +29,7 @@ def calibrate(
         return float(verdict + 0.1 * (sharp * gaps[:, 0] - np.log(top)).sum() + level**2 / 2)
 
     results = []
-    for bend in bends:
+    for rank, bend in enumerate(bends):
         # Levels are counted from what leaves a typical text's scores as they are.
         typical = float(sharpness(np.median(mean_gaps) if len(gaps) else 0.0, bend))
         sharp, level = sharpness(mean_gaps, bend) / typical, 0.0
@@ -36,5 +39,5 @@ def calibrate(
                 (best, level), *((loss(sharp, x), x) for x in (level - step, level + step))
             )
         factor = float(np.exp(level)) / typical
-        results.append((best, factor, bend / factor))
+        results.append((best + _TOLL * rank * len(gaps), factor, bend / factor))
     return min(results)[1:]

@@ -29,6 +29,8 @@ _RIVALS, _OTHERS = 9, 4  # with more classes, a text is fitted against its close
 _START = np.zeros(SHAPE)
 _START[:, :, :4] = np.multiply.outer([1, 0.6, 1, 0.7, 0.7, 0.4], [0.5, 0, 0.5, 1])[:, None]
 _RIDGE, _SMALL_RIDGE = 0.5, 1.0
+# The bias of a class that came after the fit. It is small, so it lacks most of its vocabulary yet.
+_NEWCOMER = 1.6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,11 +55,14 @@ class Weighted(Method):
             run = weigh_cells.sized(10 * len(cells.classes) + 10 * len(cells.keys))
             return run(*cells, *context, weights.reshape(SHAPE))
 
-        biases = [parameters["biases"].get(label, 0.0) for label in views.corpus.labels]
+        biases = [
+            parameters["biases"].get(label, parameters["newcomer"]) for label in views.corpus.labels
+        ]
         return Rule(np.array([biases]), 0.0, weigh, float(parameters["bend"]))
 
     def fit(self, corpus: Corpus) -> Parameters:
-        weights, biases, bend = _START.flatten(), np.zeros(len(corpus.labels)), 0.0
+        weights, biases = _START.flatten(), np.zeros(len(corpus.labels))
+        factor, bend = 1.0, 0.0
         whole = corpus.whole if type(corpus) is Unsampled else corpus
         sizes = np.bincount(whole.census.distinct().classes, minlength=len(corpus.labels))
         if np.count_nonzero(sizes >= _SMALLEST_CLASS) > 1:
@@ -74,6 +79,7 @@ class Weighted(Method):
             factor, bend = calibrate(choices, weights, biases, BENDS)
             weights, biases = factor * weights, factor * biases
         return {
+            "newcomer": round(factor * _NEWCOMER, 6),
             "bend": round(bend, 6),
             "weights": weights.round(6).tolist(),
             "biases": dict(zip(corpus.labels, biases.round(6).tolist(), strict=True)),

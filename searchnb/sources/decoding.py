@@ -25,6 +25,7 @@ _ENCODINGS = (
     "cp1252",
 )
 _HEAD, _SHOWN, _BLOCK = 1 << 22, 1 << 14, 1 << 16
+_PADDING = re.compile(b"\0{2,}")
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
 
 
@@ -57,7 +58,7 @@ def _encoding_of(head: bytes) -> str:
     start = head.rfind(b"\n", 0, first.start()) + 1 if first and b"\0" not in head[:200] else 0
     shown = head[max(start, first.start() - 200 if first and start else 0) :][:_SHOWN]
     found = chardet.detect(
-        shown.replace(b"\0\0\0\0", b""),
+        _PADDING.sub(b"", shown),
         include_encodings=_ENCODINGS,
         compat_names=False,
         no_match_encoding=None,

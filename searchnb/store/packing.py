@@ -103,15 +103,21 @@ def _pack_stored(documents: Sequence[Document]) -> bytes:
 
 
 def _blocks(
-    numbers: list[int], weights: list[float], heaviest: float, shortest: int, longest: int
+    numbers: list[int],
+    weights: list[float],
+    values: bytes,
+    heaviest: float,
+    shortest: int,
+    longest: int,
 ) -> bytes:
     """One term's posting list. The term's extremes are valid bounds for each of its blocks."""
     out = [whoosh3.WHOOSH3_HEADER_MAGIC]
     for start in range(0, len(numbers), _BLOCK):
         ids = numbers[start : start + _BLOCK]
         block_weights = None if heaviest == 1 else tuple(weights[start : start + _BLOCK])
-        data = pickle.dumps(((ids[0], *map(operator.sub, ids[1:], ids)), block_weights, None), 2)
-        level = 1 if len(data) > 400 else 0
+        gaps = ids[0], *map(operator.sub, ids[1:], ids)
+        data = pickle.dumps((gaps, block_weights, values[4 * start : 4 * (start + _BLOCK)]), 3)
+        level = 1 if len(data) > 200 else 0
         if level:
             data = zlib.compress(data, level)
         info = pickle.dumps((len(ids), ids[-1], heaviest, level, shortest, longest), 2)
@@ -136,10 +142,13 @@ def _pack_terms(words: Words, lengths: Array) -> tuple[bytes, bytes]:
         np.maximum.reduceat(lengths[numbers], heads),
     )
     all_numbers, all_weights = numbers.tolist(), weights.tolist()
+    values = weights.astype(">u4").tobytes()  # Whoosh keeps each frequency twice
     columns = (column.tolist() for column in (heads, starts[1:], *extremes))
     postings = [
-        _blocks(all_numbers[start:end], all_weights[start:end], heaviest, shortest, longest)
-        for start, end, heaviest, shortest, longest in zip(*columns, strict=True)
+        _blocks(
+            all_numbers[start:end], all_weights[start:end], values[4 * start : 4 * end], *bounds
+        )
+        for start, end, *bounds in zip(*columns, strict=True)
     ]
     info = np.zeros(len(heads), _TERM_INFO)
     info["weight"], info["df"] = np.add.reduceat(weights, heads), np.diff(starts)

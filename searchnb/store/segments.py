@@ -34,6 +34,9 @@ from whoosh.filedb.structfile import BufferFile
 from whoosh.reading import SegmentReader
 
 
+_ZLIB_HEADER = zlib.compress(b"", 3)[:2]  # at the level of Whoosh's stored column
+
+
 class _Inert:
     """Takes the place of Whoosh's classes in a table of contents, and only keeps attributes."""
 
@@ -181,7 +184,7 @@ def toc_segments(data: bytes, name: str) -> list[SegmentEntry]:
 def salvage(data: bytes, label: str) -> list[Document]:
     """The intact documents in a damaged segment. Each is a zlib stream with its own checksum."""
     found, view, end = [], memoryview(data), 0
-    for match in re.finditer(b"\x78\x5e", data):
+    for match in re.finditer(re.escape(_ZLIB_HEADER), data):
         if match.start() < end:
             continue
         with suppress(zlib.error, DamageError):

@@ -1,0 +1,86 @@
+import random
+import unicodedata
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from searchnb.text import analyzer as analyzer_module
+from searchnb.text.analyzer import Analyzer, Settings
+from searchnb.text.features import KIND_SHIFT, KINDS
+from searchnb.text.normalise import TEXT_BREAK, simplified_forms
+from tests.helpers import NEWS, corpus
+
+ANALYZER = Analyzer(Settings())
+ODD = "中国银行發說，,。 \n\0\x1eaＡé\u0301ß1①ㄱ한あ😀\u200d+-㍿𠀀"
+
+
+def odd_texts(count):
+    chance = random.Random(0)
+    return ["".join(chance.choices(ODD, k=chance.choice([0, 1, 3, 20, 300]))) for _ in range(count)]
+
+
+@pytest.mark.parametrize("segmenter", ["rjieba", "jieba"])
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("ｉＰｈｏｎｅ１５發佈會", ["iphone15", "发布会"]),
+        ("Café привет IT", ["café", "привет", "it"]),
+        ("南京市长江大桥，好", ["南京市", "长江大桥", ",", "好"]),
+        ("a\0b\x1ec", ["a", "b", "c"]),
+    ],
+)
+def test_words(segmenter, text, words):
+    assert Analyzer(Settings(segmenter)).split(text) == words
+
+
+def test_engines_agree_on_real_headlines():
+    texts = [text for _, text in corpus("thucnews", "test")]
+    ours, reference = (
+        a.words(a.codes(texts), len(texts)) for a in (ANALYZER, Analyzer(Settings("jieba")))
+    )
+    assert np.array_equal(ours.starts, reference.starts)
+    assert np.array_equal(ours.keys, reference.keys)
+
+
+@pytest.mark.parametrize("segmenter", ["rjieba", "jieba"])
+def test_user_words_and_stop_words(segmenter):
+    analyzer = Analyzer(Settings.of(segmenter, ["雲算力"], ["的", "THE"]))
+    assert analyzer.split("the 云算力的价格") == ["云算力", "价格"]
+    assert "云算力" not in ANALYZER.split("云算力")
+
+
+def test_shortcuts_in_normalising_change_nothing():
+    texts, table = odd_texts(200), str.maketrans({**simplified_forms(), "\0": " ", "\x1e": " "})
+    expected = [unicodedata.normalize("NFKC", text).casefold().translate(table) for text in texts]
+    assert ANALYZER.joined(texts).split(TEXT_BREAK) == expected
+    assert [ANALYZER.normalise(text) for text in texts] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "by_kind"),
+    [
+        ("央行降息", [2, 3, 4, 5, 0, 0]),
+        ("ab cd ef", [3, 4, 0, 0, 8, 1]),
+        ("好 好", [1, 3, 1, 2, 0, 0]),
+    ],
+)
+def test_number_of_distinct_features(text, by_kind):
+    keys = ANALYZER.features(ANALYZER.codes([text]), 1).keys
+    assert np.bincount(keys >> KIND_SHIFT, minlength=KINDS).tolist() == by_kind
+
+
+def test_a_text_has_the_same_features_alone_or_in_a_batch_and_interpreted_or_compiled():
+    texts = odd_texts(60) + [text for _, text in NEWS] + ["a " * 50, "a-" * 300]
+    kernel, stop = analyzer_module._count_features, ANALYZER.stop_keys
+    starts, keys, repeats = kernel.compiled()(ANALYZER.codes(texts), len(texts), stop, KINDS)
+    for text, a, b in zip(texts, starts, starts[1:], strict=False):
+        _, own, times = kernel.interpreted(ANALYZER.codes([text]), 1, stop, KINDS)
+        assert (own.tolist(), times.tolist()) == (keys[a:b].tolist(), repeats[a:b].tolist())
+        every = ANALYZER.occurrences(ANALYZER.words(ANALYZER.codes([text]), 1), KINDS)[0]
+        assert Counter(every.tolist()) == dict(zip(own.tolist(), times.tolist(), strict=True))
+
+
+def test_words_are_located_in_the_text_as_typed():
+    text = "㍿ Straße，發佈會"
+    assert [text[a:b] for _, a, b in ANALYZER.locate(text)][-3:] == ["Straße", "，", "發佈會"]
