@@ -29,7 +29,7 @@ def stock_indexes(classifier):
 def worn(make):
     """Several segments, some with deletions, and unequal classes."""
     classifier = make(NEWS + [("财经", text) for _, text in made_up(300)])
-    classifier.add("财经", "银行利率又下调了")
+    classifier.add("财经", "银行又下调了利率")
     for row in (NEWS[0], NEWS[16], NEWS[23]):
         classifier.remove(*row)
     return classifier
@@ -47,7 +47,7 @@ def test_stock_whoosh_opens_searches_and_optimises(worn, tmp_path):
     for each in (ix, copy):
         with each.searcher() as searcher:
             hits = searcher.search(qparser.QueryParser("text", each.schema).parse("下調 銀行"))
-            assert {hit["text"] for hit in hits} == {"银行利率又下调了", "多家银行下调存款利率"}
+            assert {hit["text"] for hit in hits} == {"银行又下调了利率", "多家银行下调存款利率"}
             assert searcher.doc_count() == 315
 
 
@@ -116,10 +116,10 @@ def test_search_method_is_the_formula_on_plain_queries(worn, literal):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("银行 下调", {"银行利率又下调了", "多家银行下调存款利率"}),
+        ("银行 下调", {"银行又下调了利率", "多家银行下调存款利率"}),
         ('"银行下调"', {"多家银行下调存款利率"}),
         ('"下调银行"', set()),
-        ("下调 NOT 存款", {"银行利率又下调了"}),
+        ("下调 NOT 存款", {"银行又下调了利率"}),
         ("門將 OR 红毯", {"俱乐部宣布签下年轻门将", "导演携主演亮相电影节红毯"}),
         ("马拉*", {"马拉松选手刷新赛会纪录"}),
         ("5g", {"5G网络覆盖全部乡镇"}),

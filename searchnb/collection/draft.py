@@ -96,6 +96,7 @@ class Draft:
             self._made.add(entry.folder)
             self.created.append(entry.folder)
             self.base.folder.delete(entry.folder)  # left by a writer that died
+            self.base.folder.make_folder(CLASSES)  # git and zip drop empty folders
             self.base.folder.make_folder(entry.folder)
             about = {"label": entry.label, "settings": asdict(self.base.settings)}
             self._write(entry.label_file, [seal(about)])
@@ -166,6 +167,7 @@ class Draft:
                 (np.ascontiguousarray(part.keys, "<i8") for part in parts),
                 (np.ascontiguousarray(part.values, f"<i{item_size}").ravel() for part in parts),
             )
+            self.base.folder.make_folder(COUNTS)
             entries.append(entry._replace(checksum=self._write(entry.file(name), arrays)))
             self.base.folder.sync(COUNTS)
 

@@ -94,19 +94,24 @@ def _document(name: str, line: int | None, *row: str | None) -> Document:
         raise InputError(f"{name}{f', line {line}' if line else ''}: {error}") from None
 
 
+def _tidied(text: str) -> str:
+    """Some programs pad files with NULs."""
+    return text.replace("\0", "").strip()
+
+
 def _read(part: Part, options: ReadOptions, skipped: Skipped) -> Iterator[Document]:
     path, label, how = part
     if how == "table":
         yield from _table_documents(path, replace(options, label=label))
     elif how == "lines":
         for number, line in enumerate(lines(path, options.encoding), 1):
-            if line.strip():
-                yield _document(name_of(path), number, label, line.strip())
+            if text := _tidied(line):
+                yield _document(name_of(path), number, label, text)
     elif how == "not":
         skipped.append((path, "not a text file of any class"))
     else:
         try:
-            text = whole_text(path, options.encoding).replace("\0", "").strip()
+            text = _tidied(whole_text(path, options.encoding))
         except UnreadableError:
             skipped.append((path, "not text, or in an --encoding that was not recognised"))
             return

@@ -45,8 +45,7 @@ _ALLOWED = {
     ("whoosh.codec.whoosh3", "W3Segment"): _Inert,
     ("whoosh.codec.whoosh3", "W3Codec"): _Inert,
     ("collections", "defaultdict"): lambda _factory: {},
-    ("__builtin__", "long"): None,
-    ("__builtin__", "set"): set,
+    ("builtins", "int"): None,
     ("__builtin__", "bytes"): lambda: b"",
     ("_codecs", "encode"): lambda text, _codec: text.encode("latin-1"),
 }
