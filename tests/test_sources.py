@@ -77,8 +77,18 @@ def test_forms_of_one_table(read, name):
     assert read(name, FORMS[name]) == ROWS
 
 
+def test_a_label_that_sounds_like_a_header_is_a_label(read):
+    rows = [
+        ("question", "这个怎么申请退款呢请问"),
+        ("ok", "非常好用下次还会再来买"),
+        ("ok", "质量不错物流也很快"),
+    ]
+    assert read("a.tsv", table(rows, "\t")) == rows
+    assert read("a.tsv", table(rows[:1], "\t")) == rows[:1]
+
+
 def test_quotes_and_line_breaks(read):
-    rows = [("a", 'one\n"two"'), ("a", "plain text")]
+    rows = [("a", 'one\n"two"'), ("a", "plain text"), ("a", "with\ttab")]
     assert read("a.csv", table(rows)) == read("excel.tsv", table(rows, "\t")) == rows
     rows = [("a", '"opens only'), ("a", '"quoted" start'), ("b", '"whole"'), ("b", "x\ty z")]
     assert read("a.tsv", "".join(f"{a}\t{b}\n" for a, b in rows)) == rows
@@ -92,6 +102,10 @@ def test_xlsx(read):
     book.create_sheet("空")
     book.save(data)
     assert read("a.xlsx", data.getvalue()) == [("1", "很好"), ("0", "太差"), ("007", "2026")]
+    book["空"].append(["说明"])
+    book.save(data := io.BytesIO())
+    assert len(read("a.xlsx", data.getvalue())) == 3
+    book["空"].append(["label", "text"])
     book["空"].append(["x", "另一张表"])
     book.save(data := io.BytesIO())
     with pytest.raises(InputError, match="--sheet"):

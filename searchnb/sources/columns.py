@@ -1,31 +1,18 @@
 """Works out which row of a table is its header, and which columns hold the label and the text."""
 
 import itertools
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from searchnb.errors import InputError
 from searchnb.sources.formats import Grid, Row
+from searchnb.sources.headers import TITLE_ROWS, named
 from searchnb.sources.options import ReadOptions
 
 DUMP_ID = "searchnb_id"  # an `id` column is often a mere row number, so only this one is trusted
 
-# An earlier group of names wins over a later one. Two columns in one group are ambiguous.
-_NAMES = {
-    "label": [
-        "label labels 标签 標籤",
-        "class category 类别 類別 分类 分類 类目 類目",
-        "cat intent topic sentiment tag type target y 类型 類型 意图 意圖 情感 主题 主題",
-    ],
-    "text": [
-        "text texts 文本",
-        "content sentence title headline review comment query question message utterance body "
-        "document description tweet 内容 內容 标题 標題 正文 句子 评论 評論 问题 問題 描述",
-    ],
-}
-_SAMPLE, _TITLE_ROWS = 1000, 12
+_SAMPLE = 1000
 
 
 class Table(NamedTuple):
@@ -36,17 +23,6 @@ class Table(NamedTuple):
     text: int
     id: int | None
     width: int
-
-
-def _plain(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell[:80]).strip().casefold()
-
-
-def _named(cells: list[str], role: str, given: str | None) -> list[int]:
-    plain = list(map(_plain, cells))
-    groups = [[_plain(given)]] if given else map(str.split, _NAMES[role])
-    matches = ([i for i, cell in enumerate(plain) if cell in group] for group in groups)
-    return next(filter(None, matches), [])
 
 
 def _filled(cells: list[str]) -> int:
@@ -82,24 +58,35 @@ class _Layout:
         first = next(row for row in rows if _filled(row[1]) >= full)
         names = {role: None if (g or "").isdigit() else g for role, g in self.given.items()}
         names.setdefault("label", None)
-        for row in rows[:_TITLE_ROWS]:
-            if all(_named(row[1], role, name) for role, name in names.items()):
+        for row in rows[:TITLE_ROWS]:
+            if all(named(row[1], role, name) for role, name in names.items()):
                 return row
-        # One familiar name is enough in the first row, unless it is also a value of its column.
+        below = [cells for line, cells in rows if line > first[0] and len(cells) == len(first[1])]
         for role, name in names.items():
-            for column in _named(first[1], role, name):
-                below = [cells[column : column + 1] for _, cells in rows if cells is not first[1]]
-                if name or (role == "text" and [first[1][column]] not in below):
+            for column in named(first[1], role, name):
+                if name or self._plays(role, column, first[1], below):
                     return first
-                if [first[1][column]] not in below and _named(first[1], role, None) and below:
-                    short = max(map(len, first[1])) < min(len(max(c, key=len)) for _, c in rows[1:])
-                    if short or len(set(map(tuple, below))) < len(below):
-                        return first
         return first if self.options.header else None
+
+    def _plays(self, role: str, column: int, first: list[str], below: list[list[str]]) -> bool:
+        """Whether one familiar name makes a header, and is not a label such as `question`."""
+        values = [cells[column] for cells in below]
+        if first[column] in values:
+            return False
+        if len(first) == 1 or (role == "text" and "label" not in self.given):
+            return role == "text"
+        sizes = [sum(len(cells[c]) for cells in below) for c in range(len(first))]
+        repeats = len(set(values)) < len(values)
+        if role == "text":
+            return (
+                bool(below) and sizes[column] == max(sizes) and 2 * len(set(values)) > len(values)
+            )
+        lengths = [max(map(len, cells)) for cells in below]
+        return repeats or (bool(below) and max(map(len, first)) < min(lengths))
 
     def chosen(self, role: str, given: str | None) -> int | None:
         """The column that an option or the header names."""
-        matches = _named(self.header or [], role, given)
+        matches = named(self.header or [], role, given)
         if len(matches) > 1:
             names = " or ".join((self.header or [])[i] for i in matches)
             raise self.fail(f"is the {role} in column {names}? Choose with --{role}-column")
@@ -152,7 +139,7 @@ def read_table(grid: Grid, options: ReadOptions, *, labelled: bool) -> Table:
     for row in grid.rows:
         sample.append(row)
         size += sum(map(len, row[1]))
-        if len(sample) >= _SAMPLE or (size > 2_000_000 and len(sample) > _TITLE_ROWS):
+        if len(sample) >= _SAMPLE or (size > 2_000_000 and len(sample) > TITLE_ROWS):
             break
     layout = _Layout(grid, sample, options, labelled)
     if not layout.data:

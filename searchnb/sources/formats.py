@@ -14,13 +14,15 @@ from typing import Any, NamedTuple
 from searchnb.errors import InputError
 from searchnb.limits import MAX_TEXT
 from searchnb.sources.decoding import lines, name_of, opened
+from searchnb.sources.headers import TITLE_ROWS, named
 from searchnb.sources.options import ReadOptions
 
 Row = tuple[int, list[str]]  # its line number, and its cells
 
 _BY_ENDING = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".xlsx": "xlsx"}
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
-_OPEN_QUOTE = re.compile(r'(?:^|\t)"(?:[^"]|"")*$')
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_OPEN_QUOTE = re.compile(r'"(?:[^"]|"")*+$')
+_TSV_CELL = re.compile(r'("(?:[^"]|"")*+"|[^\t]*)\t')
 _FASTTEXT = re.compile(r"(?:^|\s)__label__(\S+)")
 _SLACK = 13  # JSON may spell one character with twelve
 
@@ -107,7 +109,11 @@ def _csv_rows(name: str, stream: Iterable[str], delimiter: str) -> Iterator[Row]
 def _unquoted(cell: str) -> str:
     """Undo a spreadsheet's quoting. A cell that had no need of it keeps its quotes."""
     match = _QUOTED.fullmatch(cell) if cell.startswith('"') else None
-    return match[1].replace('""', '"') if match and re.search('["\n,]', match[1]) else cell
+    return match[1].replace('""', '"') if match and re.search('["\n\t,]', match[1]) else cell
+
+
+def _tsv_cells(line: str) -> list[str]:
+    return [_unquoted(cell) for cell in _TSV_CELL.findall(line + "\t")]
 
 
 def _tsv_rows(stream: Iterable[str]) -> Iterator[Row]:
@@ -122,7 +128,7 @@ def _tsv_rows(stream: Iterable[str]) -> Iterator[Row]:
             elif number and rest == line and len(held) < 10_000:
                 held.append((number, line))
                 continue
-            yield from ((n, list(map(_unquoted, text.split("\t")))) for n, text in held)
+            yield from ((n, _tsv_cells(text)) for n, text in held)
             held = []
         if '"' not in line:
             if number:
@@ -130,7 +136,7 @@ def _tsv_rows(stream: Iterable[str]) -> Iterator[Row]:
         elif _OPEN_QUOTE.match(line.rpartition("\t")[2]):
             held.append((number, line))
         else:
-            yield number, list(map(_unquoted, line.split("\t")))
+            yield number, _tsv_cells(line)
 
 
 def _fasttext_rows(name: str, stream: Iterable[str]) -> Iterator[Row]:
@@ -195,6 +201,8 @@ def _sheet_rows(path: str, wanted: str | None) -> Iterator[Row]:
                 ]
             else:
                 chosen = [sheet for sheet in sheets if sheet.title == wanted]
+            if len(chosen) > 1:  # notes often have a sheet of their own
+                chosen = [sheet for sheet in chosen if _has_text_column(sheet)] or chosen
             if len(chosen) > 1 or (wanted is not None and not chosen):
                 titles = ", ".join(sheet.title for sheet in sheets)
                 raise InputError(f"{name}: choose a sheet with --sheet; it has {titles}")
@@ -204,6 +212,11 @@ def _sheet_rows(path: str, wanted: str | None) -> Iterator[Row]:
             raise
         except Exception as error:  # openpyxl passes on whatever zip and XML parsers raise
             raise InputError(f"{name}: not a readable xlsx file ({error})") from error
+
+
+def _has_text_column(sheet: Any) -> bool:
+    top = itertools.islice(sheet.values, TITLE_ROWS)
+    return any(named(list(map(cell_text, row)), "text", None) for row in top)
 
 
 def _shown(cell: Any) -> str:

@@ -129,5 +129,5 @@ def _table_documents(path: str, options: ReadOptions) -> Iterator[Document]:
             label = options.label if table.label is None else cells[table.label]
             text, id = cells[table.text], None if table.id is None else cells[table.id] or None
             if not exact:
-                label, text, id = label and label.strip(), text.strip(), id and id.strip()
+                label, text, id = label and label.strip(), _tidied(text), id and id.strip()
             yield _document(table.name, line, label, text, id)

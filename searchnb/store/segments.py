@@ -33,7 +33,6 @@ from whoosh.filedb.filestore import RamStorage
 from whoosh.filedb.structfile import BufferFile
 from whoosh.reading import SegmentReader
 
-
 _ZLIB_HEADER = zlib.compress(b"", 3)[:2]  # at the level of Whoosh's stored column
 
 
