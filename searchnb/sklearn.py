@@ -4,7 +4,9 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +22,26 @@ from searchnb.methods.predicting import text_list
 def _discard(folder: str, owner: int) -> None:
     if os.getpid() == owner:  # a forked child must leave it to its parent
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _temporary(make: Callable[[str], Classifier]) -> Classifier:
+    """A collection in a new folder, which goes when the classifier does."""
+    folder = tempfile.mkdtemp(prefix="searchnb-")
+    try:
+        classifier = make(folder)
+    except BaseException:
+        _discard(folder, os.getpid())
+        raise
+    weakref.finalize(classifier, _discard, folder, os.getpid())
+    return classifier
+
+
+def _unpack(files: dict[str, bytes], folder: str) -> Classifier:
+    for name, data in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    return Classifier.open(folder)
 
 
 class SearchNBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -41,11 +63,6 @@ class SearchNBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.method, self.options = method, options
         self.segmenter, self.user_words, self.stop_words = segmenter, user_words, stop_words
 
-    def _new_folder(self) -> str:
-        folder = tempfile.mkdtemp(prefix="searchnb-")
-        weakref.finalize(self, _discard, folder, os.getpid())
-        return folder
-
     def fit(self, X: Any, y: Any) -> Self:
         self.__dict__.pop("classifier_", None)
         return self.partial_fit(X, y)
@@ -60,14 +77,15 @@ class SearchNBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             seen.append(self.classes_)
         else:
             self._names: dict[Any, str] = {}
-            self.classifier_ = Classifier.create(
-                self._new_folder(),
+            create = partial(
+                Classifier.create,
                 method=self.method,
                 segmenter=self.segmenter,
                 user_words=self.user_words,
                 stop_words=self.stop_words,
                 **(self.options or {}),
             )
+            self.classifier_ = _temporary(create)
         labels = [self._names.setdefault(value, str(value)) for value in y.tolist()]
         first = len(self.classifier_)
         ids = (f"{first}-{number}" for number in range(len(texts)))
@@ -93,23 +111,17 @@ class SearchNBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
         if "classifier_" in state:
-            root, files = state["classifier_"].path, {}
-            for folder, _, names in os.walk(root):
-                for path in (os.path.join(folder, name) for name in names):
-                    with open(path, "rb") as file:
-                        files[os.path.relpath(path, root)] = file.read()
-            state["classifier_"] = files
+            root = Path(state["classifier_"].path)
+            paths = (path for path in root.rglob("*") if path.is_file())
+            state["classifier_"] = {
+                str(path.relative_to(root)): path.read_bytes() for path in paths
+            }
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "classifier_" in state:
-            root = self._new_folder()
-            for name, data in state["classifier_"].items():
-                os.makedirs(os.path.dirname(os.path.join(root, name)), exist_ok=True)
-                with open(os.path.join(root, name), "wb") as file:
-                    file.write(data)
-            self.classifier_ = Classifier.open(root)
+            self.classifier_ = _temporary(partial(_unpack, state["classifier_"]))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -72,6 +72,7 @@ def classify(
     classifier = shared.opened(path)
     choices.update(options, labels=labels or None)
     classifier.classify_many([], **choices)  # refuses a wrong option before waiting for input
+    top = min(top, len(set(labels) or classifier.labels)) if output else top
     read = (batch for file in files or ["-"] for batch in read_texts(file, source))
     waiting: deque[Batch] = deque()
 

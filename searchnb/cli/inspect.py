@@ -143,10 +143,13 @@ def explain(
             ("(other words)", [sum(p.winner for p in rest), sum(p.runner_up for p in rest)])
         )
     rows += [("(prior)", list(why.priors.values())), ("(score)", list(why.scores.values()))]
-    table = (
-        [word, *(f"{value:+.2f}" for value in values[: len(why.scores)])] for word, values in rows
+    head = ["word", why.label]
+    if why.runner_up:
+        head += [why.runner_up, "lead"]
+        rows = [(word, [ours, theirs, ours - theirs]) for word, (ours, theirs) in rows]
+    print_table(
+        head, ([word, *(f"{v:+.2f}" for v in values[: len(head) - 1])] for word, values in rows)
     )
-    print_table(["word", *why.scores], table)
     if why.similar:
         click.echo("\nSimilar documents:")
         _print_hits(why.similar)

@@ -1,7 +1,7 @@
 """The map step of every write: documents in, a segment and its counts out. It touches no file."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, Future
 from typing import NamedTuple
 
@@ -31,6 +31,10 @@ class Built(NamedTuple):
     runs: dict[str, Run]
 
 
+def document_keys(documents: Iterable[Document]) -> Array:
+    return np.array([document.key for document in documents], np.int64)
+
+
 def twin_hashes(analyzer: Analyzer, texts: Sequence[str]) -> Array:
     """Equal for texts that differ only in spelling form or spacing."""
     normalised = analyzer.joined(texts).split(TEXT_BREAK) if texts else []
@@ -38,11 +42,11 @@ def twin_hashes(analyzer: Analyzer, texts: Sequence[str]) -> Array:
 
 
 def count_documents(
-    features: Features, documents: Sequence[Document], slot: int, statistics: Sequence[str]
+    features: Features, keys: Array, slot: int, statistics: Sequence[str]
 ) -> dict[str, Run]:
-    """What these documents of one class add to each table."""
+    """What the documents of one class that have these keys add to each table."""
     runs = {}
-    slots = np.full(len(documents), slot)
+    slots = np.full(len(keys), slot)
     for name in statistics:
         statistic, kept = STATISTICS[name], features
         if statistic is not PRESENCE:
@@ -50,8 +54,9 @@ def count_documents(
             starts = chosen.searchsorted(features.starts)
             kept = Features(starts, features.keys[chosen], features.repeats[chosen])
         runs[name] = statistic.count(kept, slots)
-    keys = document_features(np.array([document.key for document in documents], np.int64))
-    ledger = tally(keys | slot, np.tile(np.array([1, 0], np.int32), (len(keys), 1)))
+    ledger = tally(
+        document_features(keys) | slot, np.tile(np.array([1, 0], np.int32), (len(keys), 1))
+    )
     runs[PRESENCE.name] = joined([runs[PRESENCE.name], ledger])
     return runs
 
@@ -63,9 +68,10 @@ def build(job: Job) -> Built:
     texts = [document.text for document in job.documents]
     codes = analyzer.codes(texts)
     words = analyzer.words(codes, len(texts))
-    data = pack_segment(job.number, job.documents, words, twin_hashes(analyzer, texts))
-    new = job.documents[job.counted :]
-    if not new:
+    keys = document_keys(job.documents)
+    data = pack_segment(job.number, job.documents, words, keys, twin_hashes(analyzer, texts))
+    new = keys[job.counted :]
+    if not len(new):
         return Built(data, len(words.keys), {})
     if job.counted:
         codes = analyzer.codes(texts[job.counted :])

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from searchnb.collection.building import document_keys
 from searchnb.collection.home import Home, lay_out, reporting
 from searchnb.collection.snapshot import IndexCounts, Snapshot, removed_counts
 from searchnb.counts.statistics import PRESENCE, STATISTICS, document_features
@@ -113,7 +114,7 @@ def _verify_counts(snapshot: Snapshot, report: CheckReport) -> None:
     if not _same(Run(words.keys, words.values[:, :1]), IndexCounts(snapshot).table().merged()):
         report.problems.append("the table's word counts differ from the Whoosh indexes")
     for entry in snapshot.manifest.classes:
-        keys = np.array([d.key for d in snapshot.indexes.documents([entry])], np.int64)
+        keys = document_keys(snapshot.indexes.documents([entry]))
         features = tally(document_features(keys), np.ones((len(keys), 1), np.int32)).keys
         if not np.isin(features | entry.slot, table.select(features).keys).all():
             report.problems.append(f"the table does not list every document of {entry.label}")

@@ -10,7 +10,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from searchnb.collection.building import Builder, Built, Job, count_documents
+from searchnb.collection.building import Builder, Built, Job, count_documents, document_keys
 from searchnb.collection.snapshot import Snapshot, table_columns
 from searchnb.counts.statistics import PRESENCE, kind_totals
 from searchnb.counts.table import Run, Table
@@ -126,7 +126,7 @@ class Draft:
         self.classes[label] = entry._replace(segments=segments)
         for batch in batches((f.document for f in found), bulk, SEGMENT_BULK):
             features = analyzer.features(analyzer.codes([d.text for d in batch]), len(batch))
-            runs = count_documents(features, batch, entry.slot, self._statistics)
+            runs = count_documents(features, document_keys(batch), entry.slot, self._statistics)
             self._count(label, {name: run.negated() for name, run in runs.items()})
 
     def settle(self, label: str, new: Sequence[Document]) -> None:

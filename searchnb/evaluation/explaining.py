@@ -109,11 +109,12 @@ def search(snapshot: Snapshot, text: str, labels: Iterable[str] | None, limit: i
 
 
 def telling_words(snapshot: Snapshot, count: int) -> dict[str, list[str]]:
-    """By the word's rate in the class, times its share of all rates to the fourth power."""
+    """By the word's rate in the class, times the cube of how far its share exceeds an even one."""
     cells = snapshot.cells(snapshot.table(PRESENCE).merged(WORD + 1))
     rows = cells.rows()
     rate = cells.values[:, 0] / snapshot.sizes[cells.classes]
-    worth = rate * (rate / cells.row_sums(rate)[rows]) ** 4 * (cells.keys[rows] & TELLING > 0)
+    excess = rate / cells.row_sums(rate)[rows] - 1 / max(len(snapshot.labels), 2)
+    worth = rate * excess**3 * (cells.keys[rows] & TELLING > 0)
     order = np.lexsort((-worth, cells.classes))
     order = order[worth[order] > 0]
     result: dict[str, list[str]] = {label: [] for label in snapshot.labels}

@@ -21,15 +21,11 @@ def _percent(values: dict[str, float]) -> list[str]:
 def notes(evaluation: Evaluation) -> list[str]:
     lines = []
     if count := evaluation.in_collection:
-        lines.append(
-            f"{count:,} test texts also stand in the collection, which flatters the figures."
-        )
+        lines.append(f"Test texts that stand in the collection, and so flatter it: {count:,}.")
     if unknown := evaluation.unknown_labels:
         names = ", ".join(sorted(unknown)[:5]) + (", ..." if len(unknown) > 5 else "")
         total = sum(unknown.values())
-        lines.append(
-            f"{total:,} test texts have a label with no class ({names}), and count as wrong."
-        )
+        lines.append(f"Test texts whose label has no class, counted as wrong: {total:,} ({names}).")
     return lines
 
 

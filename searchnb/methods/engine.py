@@ -54,8 +54,9 @@ class Engine:
             return scorer
         with self.home.reading() as snapshot:
             scorer = self.scorer_on(snapshot, choose(default_method(snapshot), name, options))
-        if self._scorers[0] is snapshot and not options:
-            self._scorers[1][name] = scorer
+        scored, scorers = self._scorers
+        if scored is snapshot and not options:
+            scorers[name] = scorer
         return scorer
 
     def scorer_on(self, snapshot: Snapshot, method: Method) -> Scorer:

@@ -12,6 +12,7 @@ import struct
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -68,12 +69,14 @@ def pack_toc(entry: ClassEntry, settings: Settings) -> bytes:
     return bytes(data)
 
 
-def pack_segment(number: int, documents: Sequence[Document], words: Words, twins: Array) -> bytes:
-    lengths = np.array([length_to_byte(n) for n in np.diff(words.starts).tolist()], np.uint8)
+def pack_segment(
+    number: int, documents: Sequence[Document], words: Words, keys: Array, twins: Array
+) -> bytes:
+    lengths = np.array(list(map(cache(length_to_byte), np.diff(words.starts).tolist())), np.uint8)
     terms, postings = _pack_terms(words, lengths)
     files = {
         "_stored.col": _pack_stored(documents),  # first, where a salvage looks for it
-        "key.col": np.array([document.key for document in documents], ">i8").tobytes(),
+        "key.col": keys.astype(">i8").tobytes(),
         "twin.col": twins.astype(">i8").tobytes(),
         f"_{TEXT}_len.col": lengths.tobytes(),
         "trm": terms,
