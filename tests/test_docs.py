@@ -24,10 +24,8 @@ def test_python_examples_run(page, tmp_path):
 
 
 def test_the_guide_runs(tmp_path):
-    script = (
-        f'searchnb() {{ "{sys.executable}" -m searchnb "$@"; }}\n'
+    script = f'searchnb() {{ "{sys.executable}" -m searchnb "$@"; }}\n'
     script += blocks("docs/guide.md", "sh")
-    )
     environment = {name: value for name, value in os.environ.items() if name != "SEARCHNB_INDEX"}
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from searchnb.prediction import Predictions
     from searchnb.sources.unlabelled import Batch
 
+_MOST_PROBABILITIES = 5_000_000  # in memory at once
+
 Results = Iterable[tuple["Batch", "Predictions"]]
 
 
@@ -73,7 +75,8 @@ def classify(
     choices.update(options, labels=labels or None)
     classifier.classify_many([], **choices)  # refuses a wrong option before waiting for input
     top = min(top, len(set(labels) or classifier.labels)) if output else top
-    read = (batch for file in files or ["-"] for batch in read_texts(file, source))
+    most = min(20_000, _MOST_PROBABILITIES // len(classifier.labels))
+    read = (batch for file in files or ["-"] for batch in read_texts(file, source, most))
     waiting: deque[Batch] = deque()
 
     def feed() -> Iterator[list[str]]:

@@ -21,24 +21,27 @@ class Batch(NamedTuple):
     rows: list[list[str]] | None  # None when the text is the only column
 
 
-def read_texts(path: str, options: ReadOptions) -> Iterator[Batch]:
-    """A table's rows, a folder's files, or else one text for each line, as lines arrive."""
+def read_texts(path: str, options: ReadOptions, most: int) -> Iterator[Batch]:
+    """A table's rows, a folder's files, or else one text for each line, as lines arrive.
+
+    A batch holds at most `most` texts.
+    """
     tabular = options.format or named_format(path) or options.text_column or options.header
     if os.path.isdir(path):
         files = (part.path for part in class_parts(path, "", options) if part.how != "not")
         rows = ([file, whole_text(file, options.encoding).strip()] for file in files)
-        yield from _batches(["file", "text"], rows, 1)
+        yield from _batches(["file", "text"], rows, 1, most)
     elif tabular and options.format != "lines":
         table = read_table(read_grid(path, options), options, labelled=False)
         header = table.header or [
             "text" if column == table.text else f"column {column + 1}"
             for column in range(table.width)
         ]
-        yield from _batches(header, _checked(table), table.text)
+        yield from _batches(header, _checked(table), table.text, most)
     else:
         for lines in line_batches(path, options.encoding):
-            for start in range(0, len(lines), 20_000):
-                yield Batch(["text"], lines[start : start + 20_000], None)
+            for start in range(0, len(lines), most):
+                yield Batch(["text"], lines[start : start + most], None)
 
 
 def _checked(table: Table) -> Iterator[list[str]]:
@@ -50,6 +53,6 @@ def _checked(table: Table) -> Iterator[list[str]]:
         yield cells
 
 
-def _batches(header: list[str], rows: Iterator[list[str]], text: int) -> Iterator[Batch]:
-    for batch in batches(rows, lambda cells: len(cells[text]) + 20, _BATCH):
+def _batches(header: list[str], rows: Iterator[list[str]], text: int, most: int) -> Iterator[Batch]:
+    for batch in batches(rows, lambda cells: len(cells[text]) + _BATCH // most + 1, _BATCH):
         yield Batch(header, [cells[text] for cells in batch], batch)
