@@ -62,6 +62,11 @@ def test_one_text_by_every_route(news, tmp_path):
         }
 
 
+def test_an_unset_locale_still_prints_chinese():
+    environment = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert run("classify", stdin="降息", env=environment).stdout.startswith("财经")
+
+
 def test_one_result_for_each_line():
     lines = run("classify", "-k", 2, stdin="降息\n决赛\n\n芯片\n票房\n").stdout.splitlines()
     assert [line.split("\t")[0] for line in lines] == ["财经", "体育", "-", "科技", "娱乐"]

@@ -56,7 +56,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # numba imports SciPy if it can, at the cost of a tenth of a second. No kernel uses it.
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    encoding = "utf-8" if sys.stdout.encoding == "ascii" else None  # an unset locale
+    sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     status = _run()
     try:
         sys.stdout.flush()

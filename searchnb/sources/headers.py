@@ -19,7 +19,7 @@ TITLE_ROWS = 12  # how far down a header may stand
 
 
 def _plain(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell[:80]).strip().casefold()
+    return unicodedata.normalize("NFKC", cell[:80]).strip().casefold().replace(" ", "_")
 
 
 def named(cells: list[str], role: str, given: str | None) -> list[int]:
