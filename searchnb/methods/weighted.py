@@ -25,9 +25,17 @@ _SAMPLE_TEXTS, _SAMPLE_CHARACTERS, _SAMPLE_PAIRS = 24_000, 10_000_000, 2_500_000
 _SMALLEST_CLASS = 3  # leaving one out of a smaller class says nothing about that class
 _RIVALS, _OTHERS = 9, 4  # with more classes, a text is fitted against its closest and a few more
 
-# The weights before any fit, and what a fit on few documents stays close to.
-_START = np.zeros(SHAPE)
-_START[:, :, :4] = np.multiply.outer([1, 0.6, 1, 0.7, 0.7, 0.4], [0.5, 0, 0.5, 1])[:, None]
+
+def _flat(kinds: list[float], terms: list[float]) -> Array:
+    """Weights that do not depend on N(f), on the first few terms."""
+    weights = np.zeros(SHAPE)
+    weights[:, :, : len(terms)] = np.multiply.outer(kinds, terms)[:, None]
+    return weights.ravel()
+
+
+# What a fit on few documents stays close to, and what holds when there are too few for any fit.
+_START = _flat([1, 0.6, 1, 0.7, 0.7, 0.4], [0.5, 0, 0.5, 1])
+_UNFITTED = _flat([1, 0.1, 1.8, 0.7, 0.7, 0.1], [0.2, 0, 0, 1.5])
 _RIDGE, _SMALL_RIDGE = 0.5, 1.0
 # The bias of a class that came after the fit. It is small, so it lacks most of its vocabulary yet.
 _NEWCOMER = 1.6
@@ -61,13 +69,13 @@ class Weighted(Method):
         return Rule(np.array([biases]), 0.0, weigh, float(parameters["bend"]))
 
     def fit(self, corpus: Corpus) -> Parameters:
-        weights, biases = _START.flatten(), np.zeros(len(corpus.labels))
+        weights, biases = _UNFITTED, np.zeros(len(corpus.labels))
         factor, bend = 1.0, 0.0
         whole = corpus.whole if type(corpus) is Unsampled else corpus
         sizes = np.bincount(whole.census.distinct().classes, minlength=len(corpus.labels))
         if np.count_nonzero(sizes >= _SMALLEST_CLASS) > 1:
             choices = _choices(corpus, whole, sizes >= _SMALLEST_CLASS)
-            trust = max(calibrate(choices, weights, biases, (0.0,))[0], 0.02)
+            trust = max(calibrate(choices, _START, biases, (0.0,))[0], 0.02)
             # The smaller the classes and the longer the texts, the more plainly a text's own class
             # is a document short, and the less the fit may stray to exploit that.
             length = corpus.totals[:, :KINDS, 0].sum() / corpus.sizes.sum()
@@ -75,7 +83,7 @@ class Weighted(Method):
                 _RIDGE
                 + _SMALL_RIDGE * (length / trust) ** 2 / np.average(sizes, weights=sizes) ** 3
             )
-            weights, biases = minimise(choices, len(sizes), trust * weights, ridge)
+            weights, biases = minimise(choices, len(sizes), trust * _START, ridge)
             factor, bend = calibrate(choices, weights, biases, BENDS)
             weights, biases = factor * weights, factor * biases
         return {
