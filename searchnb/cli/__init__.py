@@ -1,5 +1,6 @@
 """The `searchnb` command. Each subcommand parses, calls the library and prints."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -58,7 +59,9 @@ def main() -> None:
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     encoding = "utf-8" if sys.stdout.encoding == "ascii" else None  # an unset locale
     sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(200_000)  # documents make many objects and no cycles
     status = _run()
+    gc.freeze()  # nor is there a need to look for any on the way out
     try:
         sys.stdout.flush()
     except OSError:  # or Python would fail again, aloud, as it exits

@@ -28,6 +28,7 @@ DAMPED = 3  # x = sqrt(occurrences), scale = 1 / sqrt(1 + sum of x squared)
 PRIOR, SLOPE, BEND, ALLOWED = range(4)  # the rows of `terms`
 
 _DENSE = -1
+_AHEAD = 12  # floats past a row's start that are fetched early, as a row may cross a cache line
 
 
 class Rows(NamedTuple):
@@ -73,7 +74,7 @@ def _pack(
 ) -> tuple[Array, Array]:
     """Each row as floats: its `row`, its length, then (class, cell) pairs or one cell a class."""
     places = np.empty(len(row), np.int64)
-    data = np.zeros(2 * len(row) + 4 * len(cell), np.float32)
+    data = np.zeros(2 * len(row) + 4 * len(cell) + _AHEAD + 1, np.float32)
     n = 0
     for r in range(len(row)):
         length = starts[r + 1] - starts[r]
@@ -90,7 +91,7 @@ def _pack(
                 data[n], data[n + 1] = classes[i], cell[i]
                 n += 2
         n += width if dense else 0
-    return places, data[:n].copy()
+    return places, data[: n + _AHEAD + 1]
 
 
 # A slot holds 31 bits that check the key, then the row's place; or -1. Other bits choose the slot.
@@ -172,9 +173,11 @@ def _add_up(
     """
     width = terms.shape[2]
     out = np.zeros((len(starts) - 1, width + 1))
-    lengths = np.empty(len(places), np.int32)
+    lengths = np.empty(2 * len(places), np.int32)  # the second half is never read
     for i in range(len(places)):
-        lengths[i] = data[max(places[i], 0) + 1]  # fetches the rows ahead, as in `_look_up`
+        at = np.uint64(max(places[i], 0))  # fetches the rows ahead, as in `_look_up`
+        lengths[i] = data[at + np.uint64(1)]
+        lengths[len(places) + i] = data[at + np.uint64(_AHEAD)] > 0
     for text in range(len(starts) - 1):
         scores = out[text]
         rows, telling = 0.0, 0
@@ -230,32 +233,36 @@ def _packed(rows: Rows, width: int) -> tuple[Array, Array]:
     )
 
 
-_PADDING = np.zeros(2, np.float32)  # what an unknown feature reads ahead in an empty sheet
-
-
 def score_own_rows(features: Features, rows: Rows, terms: Array, weighing: int) -> Array:
     """Score texts whose features each come with a row of their own, as in leave-one-out."""
     places, data = _packed(rows, terms.shape[2])
     add_up = _add_up_rows.sized(2 * len(data))
-    return add_up(*features, places, data if len(data) else _PADDING, terms, weighing)
+    return add_up(*features, places, data, terms, weighing)
 
 
 class Sheet:
-    """Rows under a hash table. Only the bits of a key that are set in `mask` are compared."""
+    """Rows with at most `cells` cells under a hash table. Only a key's `mask` bits count."""
 
     def __init__(
-        self, parts: Iterable[Rows], width: int, kinds: int, weighing: int, mask: int = -1
+        self,
+        parts: Iterable[Rows],
+        cells: int,
+        width: int,
+        kinds: int,
+        weighing: int,
+        mask: int = -1,
     ) -> None:
         self._kinds, self._weighing, self._mask = kinds, weighing, mask
-        packed = [(rows.keys, *_packed(rows, width)) for rows in parts]
-        self._slots = np.full(5 * sum(len(keys) for keys, _, _ in packed) // 2 + 1, -1, np.int64)
-        self._data = np.zeros(sum(len(data) for _, _, data in packed) + 2, np.float32)
+        self._slots = np.full(2 * cells + 1, -1, np.int64)
+        self._data = np.zeros(
+            6 * cells + _AHEAD + 1, np.float32
+        )  # pages that stay unused cost nothing
         shift = 0
-        while packed:  # each part is freed as it is copied
-            keys, places, data = packed.pop()
-            _insert.sized(2 * len(keys))(self._slots, keys, places, shift)
+        for rows in parts:
+            places, data = _packed(rows, width)
+            _insert.sized(2 * len(places))(self._slots, rows.keys, places, shift)
             self._data[shift : shift + len(data)] = data
-            shift += len(data)
+            shift += len(data) - _AHEAD - 1
 
     def score(self, codes: Array, texts: int, stop_keys: Array, terms: Array) -> Array:
         return _score.sized((15 + terms.shape[2]) * len(codes))(

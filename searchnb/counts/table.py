@@ -56,7 +56,10 @@ class Table:
     def __init__(self, runs: Sequence[Run], columns: int) -> None:
         self.runs = tuple(runs)
         self.columns = columns
-        self.size = sum(len(run.keys) for run in runs)
+
+    def size(self, kinds: int) -> int:
+        """At most how many cells the first `kinds` kinds have."""
+        return sum(int(run.keys.searchsorted(kinds << KIND_SHIFT)) for run in self.runs)
 
     def _summed(self, parts: Sequence[Run]) -> Run:
         parts = [part for part in parts if len(part.keys)]

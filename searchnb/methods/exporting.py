@@ -54,7 +54,7 @@ def _zipped(header: dict[str, Any], rows: Rows, small: bool) -> bytes:
 
 
 def export(scorer: Scorer, info: dict[str, Any], path: str, max_size: int | None) -> int:
-    parts = [_take(part, np.flatnonzero(part.row)) for part in scorer.all_rows()]
+    parts = [_take(part, np.flatnonzero(part.row)) for part in scorer.all_rows()[0]]
     keys, row, _, classes, cell = (np.concatenate(column) for column in zip(*parts, strict=True))
     rows = Rows(
         keys, row, offsets(np.concatenate([np.diff(p.starts) for p in parts])), classes, cell
@@ -122,6 +122,7 @@ def _load(path: str) -> tuple[dict[str, Any], Rows]:
         )
         if (
             not sound
+            or not lengths.all()
             or np.shape(header["terms"]) != (1, 4, width)
             or classes.max(initial=0) >= width
         ):
@@ -149,8 +150,8 @@ class _FileScorer(SheetScorer):
         super().__init__(from_spec(info["method"]), labels, analyzer, terms, len(rows.cell))
         self._rows, self._mask = rows, -1 << header["shift"]
 
-    def all_rows(self) -> list[Rows]:
-        return [self._rows]
+    def all_rows(self) -> tuple[list[Rows], int]:
+        return [self._rows], len(self._rows.cell)
 
     def rows_for(self, codes: Array, texts: int) -> Rows:
         features = self.analyzer.features(codes, texts, self.method.kinds).keys & self._mask

@@ -14,7 +14,7 @@ from searchnb.methods.scorer import SheetScorer
 from searchnb.prediction import Prediction, Predictions
 from searchnb.threads import in_threads, text_slices
 
-_BATCH = 6_000  # characters; a batch's features then stay in the processor's cache
+_BATCH = 8_000  # characters; a batch's features then stay in the processor's cache
 
 
 def _terms(scorer: SheetScorer, labels: Iterable[str] | None, minimum: float) -> tuple[Array, Any]:

@@ -36,27 +36,31 @@ class SheetScorer(ABC):
         self._lock = threading.Lock()
 
     @abstractmethod
-    def all_rows(self) -> Iterable[Rows]: ...
+    def all_rows(self) -> tuple[Iterable[Rows], int]:
+        """Every row, in parts, and at most how many cells they have."""
 
     @abstractmethod
     def rows_for(self, codes: Array, texts: int) -> Rows: ...
 
-    def _packed(self, parts: Iterable[Rows]) -> Sheet:
-        return Sheet(parts, len(self.labels), self.method.kinds, self.method.weighing, self._mask)
+    def _packed(self, parts: Iterable[Rows], cells: int) -> Sheet:
+        return Sheet(
+            parts, cells, len(self.labels), self.method.kinds, self.method.weighing, self._mask
+        )
 
     def expect(self, characters: int) -> None:
         """Get ready for this much text."""
         worthwhile = characters * self._character_cost > self._credit
         if not self._sheet and worthwhile and (compiling() or characters > _LARGE_JOB):
             with self._lock:
-                self._sheet = self._sheet or self._packed(self.all_rows())
+                self._sheet = self._sheet or self._packed(*self.all_rows())
 
     def _sheet_for(self, codes: Array, texts: int) -> Sheet:
         self.expect(len(codes))
         if self._sheet:
             return self._sheet
         started = time.perf_counter()
-        sheet = self._packed([self.rows_for(codes, texts)])
+        rows = self.rows_for(codes, texts)
+        sheet = self._packed([rows], len(rows.cell))
         self._credit -= time.perf_counter() - started
         return sheet
 
@@ -74,15 +78,16 @@ class Scorer(SheetScorer):
         self._indexes = None
         if method.asks_indexes and isinstance(corpus, Snapshot) and not corpus.outdated:
             self._indexes = corpus.memo(IndexCounts, lambda: IndexCounts(corpus))
-        cells = 0 if self._indexes else corpus.table(method.statistic).size
+        cells = 0 if self._indexes else corpus.table(method.statistic).size(method.kinds)
         super().__init__(method, corpus.labels, corpus.analyzer, self._rule.terms(views), cells)
         if self._indexes:
             self._credit = _INDEX_WORD * int(corpus.totals[:, WORD, 0].sum())
             self._character_cost = _INDEX_CHARACTER * len(self.labels)
 
-    def all_rows(self) -> Iterable[Rows]:
+    def all_rows(self) -> tuple[Iterable[Rows], int]:
         table = self._indexes.table() if self._indexes else self.corpus.table(self.method.statistic)
-        return (self._rule.rows(self.corpus.cells(run)) for run in table.slices(self.method.kinds))
+        parts = (self._rule.rows(self.corpus.cells(run)) for run in table.slices(self.method.kinds))
+        return parts, table.size(self.method.kinds)
 
     def rows_for(self, codes: Array, texts: int) -> Rows:
         if self._indexes:
