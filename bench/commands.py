@@ -62,7 +62,7 @@ def measure(name: str) -> dict[str, float | str]:
             append = seconds(classifier.add, label, text + method) + seconds(
                 classifier.classify, text
             )
-        times[f"`{method}`"] = f"{batch * 1e6:.0f} / {single * 1e6:.0f} / {append * 1e3:.0f}"
+        times[f"method `{method}`"] = f"{batch * 1e6:.0f} / {single * 1e6:.0f} / {append * 1e3:.0f}"
     return times
 
 

@@ -56,7 +56,7 @@ class LeaveOneOut:
     def run(self, methods: Sequence[Method], minimum: float = 0) -> list[Outcomes]:
         """The methods share one pass, so they must read the same statistic and kinds."""
         snapshot, first = self.snapshot, methods[0]
-        count = 1 if not first.fitted else 2 if len(snapshot.census.twins) > 20_000 else 5
+        count = 1 if not first.fitted else 2 if len(snapshot.census.twins) > 10_000 else 5
         folds = snapshot.census.folds(count)
         outcomes = [Outcomes(self.rows.classes) for _ in methods]
 
