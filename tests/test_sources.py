@@ -87,6 +87,13 @@ def test_a_label_that_sounds_like_a_header_is_a_label(read):
     assert read("a.tsv", table(rows[:1], "\t")) == rows[:1]
 
 
+def test_the_label_column_of_tiny_files(read):
+    assert read("a.tsv", "甲\t同一句话\n乙\t同一句话\n") == [("甲", "同一句话"), ("乙", "同一句话")]
+    assert read("a.tsv", "好\t1\n差\t0\n") == [("1", "好"), ("0", "差")]
+    with pytest.raises(InputError, match="--label-column"):
+        read("a.tsv", "很好用\tgood\n真不错\tgood\n太差了\tpoor\n")
+
+
 def test_quotes_and_line_breaks(read):
     rows = [("a", 'one\n"two"'), ("a", "plain text"), ("a", "with\ttab")]
     assert read("a.csv", table(rows)) == read("excel.tsv", table(rows, "\t")) == rows
@@ -117,7 +124,7 @@ def test_xlsx(read):
     ("name", "content", "message"),
     [
         ("a.tsv", "一句很长的话\t甲\n另一句很长的话\t乙\n", "--label-column"),
-        ("a.tsv", "".join(f"{i}\t第{i}句话\n" for i in range(300)), "class of its own"),
+        ("a.tsv", "".join(f"{i}\t第{i}句话\n" for i in range(30)), "class of its own"),
         ("a.csv", "标题,内容,类别\n甲,乙,丙\n", "--text-column"),
         ("a.csv", "foo,bar\n" + "甲,一句话\n乙,两句话\n" * 9, "--header"),
         ("a.txt", "只有文本\n没有标签\n", "--label"),
@@ -181,8 +188,10 @@ def test_class_folders_with_litter(tmp_path):
     assert len(pairs(tmp_path, lines=True)) == 4
 
 
-def test_a_file_for_each_class(tmp_path):
-    lay_out(tmp_path, {"体育.txt": "国足获胜\n女排夺冠\n", "财经.txt": "央行降息\n"})
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16"])
+def test_a_file_for_each_class(tmp_path, encoding):
+    files = {"体育.txt": "国足获胜\r\n女排夺冠\r\n", "财经.txt": "央行降息\r\n"}
+    lay_out(tmp_path, {name: text.encode(encoding) for name, text in files.items()})
     assert pairs(tmp_path) == [("体育", "国足获胜"), ("体育", "女排夺冠"), ("财经", "央行降息")]
 
 

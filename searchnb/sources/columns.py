@@ -116,17 +116,20 @@ class _Layout:
     def label_of_two(self, first: int, second: int) -> int:
         """Labels repeat, and are shorter than texts. With no sign of either, the label is first."""
         a, b = (len(set(self.values(column))) for column in (first, second))
-        shorter, half = self.length(first) <= self.length(second), len(self.data) / 2
-        if b < a and (b <= half or not shorter):
+        x, y = self.length(first), self.length(second)
+        digits = [all(map(str.isdigit, self.values(column))) for column in (first, second)]
+        if b < a and (y <= x or (len(self.data) >= 10 and b <= len(self.data) / 2)):
             return second
-        if shorter or a < b:
+        if b <= a and digits == [False, True]:
+            return second
+        if a < b or (a == b and x <= y) or 2 * x <= y:
             return first
         raise self.fail("cannot tell the label from the text; give --label-column 1 or 2")
 
     def check_guess(self, label: int) -> None:
         values = self.values(label)
         counts = Counter(values)
-        if self.options.label_column is None and len(counts) == len(values) >= _SAMPLE // 5:
+        if self.options.label_column is None and len(counts) == len(values) >= 20:
             raise self.fail("every row would be a class of its own; give --label-column or --label")
         lone = [value for value, count in counts.items() if count == 1]
         odd = lone == values[:1] and len(counts) > 2 and len(values) >= 3 * len(counts)

@@ -1,11 +1,13 @@
 """Which files of a folder belong to which class."""
 
+import itertools
 import os
 import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from searchnb.errors import InputError
+from searchnb.sources.decoding import lines
 from searchnb.sources.formats import named_format
 from searchnb.sources.options import ReadOptions
 
@@ -120,17 +122,12 @@ def _one_file_a_class(folder: str, texts: list[str], options: ReadOptions) -> bo
     numbered = sum(any(map(str.isdigit, stem)) for stem in stems)
     if not texts or len(texts) > 300 or 2 * numbered > len(stems):
         return False
-    heads = []
-    for path in texts:
-        try:
-            with open(path, "rb") as file:
-                heads.append(file.read(1 << 14).strip().splitlines())
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from error
+    starts = (itertools.islice(lines(path, options.encoding), 100) for path in texts)
+    heads = ["\n".join(start).strip().splitlines() for start in starts]
     if all(len(head) <= 1 for head in heads) and not options.lines:
         return False
     rows = [row for head in heads for row in head]
-    prose = sum(not row.strip(b"\0 ") or len(row) > 400 for row in rows) > len(rows) / 3
+    prose = sum(not row.strip() or len(row) > 200 for row in rows) > len(rows) / 3
     if (prose and not options.lines) or len(texts) == 1:
         raise InputError(
             f"is {folder} one class, or a file for each class? Give --label, or else --format lines"
