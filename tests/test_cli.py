@@ -73,6 +73,11 @@ def test_one_result_for_each_line():
     assert len(lines[0].split("\t")) == 4
 
 
+def test_the_text_column_is_found_beside_long_labels(tmp_path):
+    (tmp_path / "a.tsv").write_text("".join(f"news_sports\t{text}\n" for _, text in NEWS[:16]))
+    assert {row["label"] for row in objects(run("classify", "-f", "a.tsv", "--json"))} == {"体育"}
+
+
 def test_standard_input_is_answered_line_by_line(news):
     with subprocess.Popen(
         [*SEARCHNB, "classify"], stdin=subprocess.PIPE, stdout=subprocess.PIPE

@@ -43,7 +43,7 @@ def _report(classifier: Classifier, summary: Summary, json_: bool, files: int = 
     reasons = {
         "removed or relabelled earlier": summary.skipped,
         "blank": summary.blank,
-        "files": files,
+        "file" + "s" * (files > 1): files,
     }
     why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
     parts.append(f"skipped {sum(reasons.values()):,}" + f" ({why})" * bool(why))

@@ -1,7 +1,7 @@
 """What a method sees of a collection: its counts, and its documents in an order of their own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -102,13 +102,6 @@ class Corpus(Memo, ABC):
 
     def cells(self, run: Run) -> Cells:
         return Cells.of(run, self._positions)
-
-    def fetch_batches(self, rows: Census) -> Iterator[tuple[Array, list[Document]]]:
-        """Positions in `rows` with their documents, reading each segment once."""
-        order = np.lexsort((rows.numbers, rows.segments))
-        for start in range(0, len(order), 2000):
-            chosen = order[start : start + 2000]
-            yield chosen, self.fetch(rows.take(chosen))
 
     def sample(self, documents: int, characters: int) -> tuple[Census, list[str]]:
         """The first distinct texts in hash order, up to either limit."""

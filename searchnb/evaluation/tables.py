@@ -21,7 +21,7 @@ def _percent(values: dict[str, float]) -> list[str]:
 def notes(evaluation: Evaluation) -> list[str]:
     lines = []
     if count := evaluation.in_collection:
-        lines.append(f"Test texts that stand in the collection, and so flatter it: {count:,}.")
+        lines.append(f"Test texts that the collection holds, which flatter the figures: {count:,}.")
     if unknown := evaluation.unknown_labels:
         names = ", ".join(sorted(unknown)[:5]) + (", ..." if len(unknown) > 5 else "")
         total = sum(unknown.values())

@@ -103,6 +103,10 @@ class _Layout:
     def length(self, column: int) -> float:
         return sum(map(len, self.values(column))) / max(len(self.values(column)), 1)
 
+    def variety(self, column: int) -> int:
+        """Large for texts, which are long and seldom repeat."""
+        return sum(map(len, set(self.values(column))))
+
     def unnamed(self, taken: list[int | None]) -> list[int]:
         """The other columns, less empty ones and, if there is a choice, row numbers."""
         columns = [c for c in range(self.width) if c not in taken and any(self.values(c))]
@@ -162,8 +166,8 @@ def read_table(grid: Grid, options: ReadOptions, *, labelled: bool) -> Table:
     elif guessed:
         raise layout.fail("cannot tell which columns to use; give --label-column and --text-column")
     if text is None:
-        free.sort(key=layout.length, reverse=True)
-        if not free or (len(free) > 1 and layout.length(free[0]) < 2 * layout.length(free[1])):
+        free.sort(key=layout.variety, reverse=True)
+        if not free or (len(free) > 1 and layout.variety(free[0]) < 2 * layout.variety(free[1])):
             raise layout.fail("cannot tell which column holds the text; give --text-column")
         text = free[0]
     if label == text:
