@@ -254,9 +254,8 @@ class Sheet:
     ) -> None:
         self._kinds, self._weighing, self._mask = kinds, weighing, mask
         self._slots = np.full(2 * cells + 1, -1, np.int64)
-        self._data = np.zeros(
-            6 * cells + _AHEAD + 1, np.float32
-        )  # pages that stay unused cost nothing
+        # Room for the worst case: pages that stay unused cost nothing.
+        self._data = np.zeros(6 * cells + _AHEAD + 1, np.float32)
         shift = 0
         for rows in parts:
             places, data = _packed(rows, width)

@@ -11,15 +11,16 @@ from searchnb.collection.building import twin_hashes
 from searchnb.collection.corpus import Remainder, Unsampled
 from searchnb.collection.snapshot import Snapshot
 from searchnb.counts.sheet import score_own_rows
-from searchnb.documents import Document, batches, bulk
+from searchnb.documents import Document
 from searchnb.errors import InputError
 from searchnb.evaluation.metrics import Evaluation
 from searchnb.methods.base import Method, Parameters
 from searchnb.methods.engine import Engine, require_documents
-from searchnb.methods.predicting import predict_many
+from searchnb.methods.predicting import predict_many, require_minimum
 from searchnb.methods.scorer import Scorer
 from searchnb.methods.views import LeftOut, leave_out
 from searchnb.prediction import Predictions
+from searchnb.threads import text_slices
 
 
 class Outcomes:
@@ -79,11 +80,9 @@ class LeaveOneOut:
 def _in_batches(
     scorer: Scorer, documents: Sequence[Document], minimum: float
 ) -> Iterator[tuple[slice, Predictions]]:
-    start = 0
-    for batch in batches(documents, lambda d: bulk(d) + len(scorer.labels), 5_000_000):
-        predictions = predict_many(scorer, [document.text for document in batch], None, minimum)
-        yield slice(start, start + len(batch)), predictions
-        start += len(batch)
+    texts = [document.text for document in documents]
+    for part in text_slices(texts, 5_000_000, 100 + len(scorer.labels)):
+        yield part, predict_many(scorer, texts[part], None, minimum)
 
 
 def _by_folds(snapshot: Snapshot, method: Method, count: int, minimum: float) -> Outcomes:
@@ -132,8 +131,7 @@ def evaluate(
     folds: int | None,
     minimum: float,
 ) -> Evaluation:
-    if not 0 <= minimum <= 1:
-        raise InputError(f"the minimum probability must be from 0 to 1, not {minimum!r}")
+    require_minimum(minimum)
     if tests is not None:
         if folds is not None:
             raise InputError("folds split the collection, so they do not go with a test set")

@@ -17,10 +17,14 @@ from searchnb.threads import in_threads, text_slices
 _BATCH = 8_000  # characters; a batch's features then stay in the processor's cache
 
 
-def _terms(scorer: SheetScorer, labels: Iterable[str] | None, minimum: float) -> tuple[Array, Any]:
-    """The scorer's terms with other classes ruled out, and the result's columns to keep."""
+def require_minimum(minimum: float) -> None:
     if not 0 <= minimum <= 1:
         raise InputError(f"the minimum probability must be from 0 to 1, not {minimum!r}")
+
+
+def _terms(scorer: SheetScorer, labels: Iterable[str] | None, minimum: float) -> tuple[Array, Any]:
+    """The scorer's terms with other classes ruled out, and the result's columns to keep."""
+    require_minimum(minimum)
     if labels is None:
         return scorer.terms, None
     chosen = {labels} if isinstance(labels, str) else set(map(str, labels))

@@ -82,7 +82,7 @@ def _label(path: str) -> str:
     return unicodedata.normalize("NFC", os.path.basename(os.path.abspath(path)))
 
 
-def _stem(path: str) -> str:
+def file_label(path: str) -> str:
     return os.path.splitext(_label(path).removesuffix(".gz"))[0]
 
 
@@ -95,7 +95,7 @@ def folder_parts(folder: str, options: ReadOptions) -> list[Part]:
     folders = [entry.path for entry in entries if entry.is_dir()]
     files = [entry.path for entry in entries if not entry.is_dir()]
     texts = [path for path in files if _is_text(path)]
-    loose = [path for path in texts if not _stem(path).lower().startswith(("readme", "licen"))]
+    loose = [path for path in texts if not file_label(path).lower().startswith(("readme", "licen"))]
     if folders and (not loose or len(folders) > max(1, len(loose))):
         parts = [part for path in folders for part in class_parts(path, _label(path), options)]
         return parts + [Part(path, None, "not") for path in files]
@@ -107,7 +107,7 @@ def folder_parts(folder: str, options: ReadOptions) -> list[Part]:
     if not folders and files and all(map(named_format, files)):
         return [Part(path, None, "table") for path in files]
     if not folders and _one_file_a_class(folder, loose, options):
-        return [Part(p, _stem(p), "lines" if p in loose else "not") for p in files]
+        return [Part(p, file_label(p), "lines" if p in loose else "not") for p in files]
     return class_parts(folder, _label(folder), options)
 
 
@@ -118,7 +118,7 @@ def _one_file_a_class(folder: str, texts: list[str], options: ReadOptions) -> bo
     """
     if options.format == "lines":
         return True
-    stems = [_stem(path) for path in texts]
+    stems = [file_label(path) for path in texts]
     numbered = sum(any(map(str.isdigit, stem)) for stem in stems)
     if not texts or len(texts) > 300 or 2 * numbered > len(stems):
         return False

@@ -13,7 +13,7 @@ from searchnb.errors import InputError
 from searchnb.parallel import ordered_map
 from searchnb.sources.columns import DUMP_ID, read_table
 from searchnb.sources.decoding import STDIN, UnreadableError, lines, name_of, whole_text
-from searchnb.sources.folders import Part, folder_parts
+from searchnb.sources.folders import Part, file_label, folder_parts
 from searchnb.sources.formats import named_format, read_grid
 from searchnb.sources.options import ReadOptions
 
@@ -75,10 +75,9 @@ def _size(part: Part) -> int:
 def _file_part(path: str, options: ReadOptions) -> Part:
     plain = options.label is not None and not (options.format or named_format(path))
     if options.format == "lines" or (plain and options.text_column is None):
-        stem = os.path.splitext(os.path.basename(path).removesuffix(".gz"))[0]
         if options.label is None and path == STDIN:
             raise InputError("lines on standard input need a --label")
-        return Part(path, stem if options.label is None else options.label, "lines")
+        return Part(path, file_label(path) if options.label is None else options.label, "lines")
     return Part(path, options.label, "table")
 
 
