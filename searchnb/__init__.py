@@ -8,9 +8,9 @@ from searchnb.errors import BusyError, CollectionError, DamageError, InputError,
 if TYPE_CHECKING:
     from searchnb.classifier import Classifier
     from searchnb.documents import Document
+    from searchnb.files.labelled import Reader
+    from searchnb.files.options import ReadOptions
     from searchnb.prediction import Prediction, Predictions
-    from searchnb.sources.labelled import Reader
-    from searchnb.sources.options import ReadOptions
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,8 +33,8 @@ _MODULES = {
     "Document": "documents",
     "Prediction": "prediction",
     "Predictions": "prediction",
-    "Reader": "sources.labelled",
-    "ReadOptions": "sources.options",
+    "Reader": "files.labelled",
+    "ReadOptions": "files.options",
 }
 
 

@@ -7,27 +7,27 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from searchnb.collection import editing
-from searchnb.collection.home import Home, create
+from searchnb.collection.collection import Collection, create
 from searchnb.collection.snapshot import IndexCounts
 from searchnb.documents import Document, each_valid, valid_document, valid_text
 from searchnb.errors import CollectionError, DamageError, InputError
 from searchnb.methods import choose, from_spec
-from searchnb.methods.engine import Engine, default_method
-from searchnb.methods.exporting import Exported, export
-from searchnb.methods.predicting import predict, predict_many, text_list
+from searchnb.scoring.cache import ScorerCache, default_method
+from searchnb.scoring.exporting import Exported, export
+from searchnb.scoring.predicting import predict, predict_many, text_list
 from searchnb.text.analyzer import Settings
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from searchnb.browsing.explaining import Explanation
     from searchnb.collection.checking import CheckReport
     from searchnb.collection.transaction import Summary
     from searchnb.evaluation.audit import Suspect
-    from searchnb.evaluation.explaining import Explanation
     from searchnb.evaluation.metrics import Evaluation
     from searchnb.evaluation.tuning import Tuning
     from searchnb.prediction import Prediction, Predictions
-    from searchnb.store.querying import Hit
+    from searchnb.store.whoosh.querying import Hit
 
 T = TypeVar("T")
 Path = str | os.PathLike[str]
@@ -43,9 +43,11 @@ class Classifier:
     def __init__(self, path: Path, timeout: float = 60, defer: bool = False) -> None:
         self.path = os.path.abspath(path)
         self._arguments = self.path, timeout, defer
-        self._engine = Exported(self.path) if os.path.isfile(path) else Engine(*self._arguments)
-        if isinstance(self._engine, Engine):
-            self._engine.home.current()
+        self._scorers = (
+            Exported(self.path) if os.path.isfile(path) else ScorerCache(*self._arguments)
+        )
+        if isinstance(self._scorers, ScorerCache):
+            self._scorers.collection.current()
 
     @classmethod
     def create(
@@ -75,9 +77,9 @@ class Classifier:
 
     def close(self) -> None:
         """Free memory and files. Every write is on disk already."""
-        if isinstance(self._engine, Engine):
-            self._engine.forget()
-            self._engine.home.close()
+        if isinstance(self._scorers, ScorerCache):
+            self._scorers.forget()
+            self._scorers.collection.close()
 
     def __enter__(self) -> Classifier:
         return self
@@ -92,14 +94,14 @@ class Classifier:
         return f"Classifier.open({self.path!r})"
 
     @property
-    def _full(self) -> Engine:
-        if not isinstance(self._engine, Engine):
+    def _full(self) -> ScorerCache:
+        if not isinstance(self._scorers, ScorerCache):
             raise CollectionError(f"{self.path} is an exported file, which can only classify")
-        return self._engine
+        return self._scorers
 
     @property
-    def _home(self) -> Home:
-        return self._full.home
+    def _collection(self) -> Collection:
+        return self._full.collection
 
     # Classifying
 
@@ -114,7 +116,7 @@ class Classifier:
     ) -> Prediction:
         """The most likely class, among `labels` if they are given."""
         try:
-            return predict(self._engine.scorer(method, options), text, labels, min_probability)
+            return predict(self._scorers.scorer(method, options), text, labels, min_probability)
         except DamageError:
             return self._again(predict, method, options, text, labels, min_probability)
 
@@ -131,7 +133,7 @@ class Classifier:
         """As `classify`, for a list, generator, array or column, all on one commit."""
         arguments = text_list(texts), labels, min_probability, threads
         try:
-            return predict_many(self._engine.scorer(method, options), *arguments)
+            return predict_many(self._scorers.scorer(method, options), *arguments)
         except DamageError:
             return self._again(predict_many, method, options, *arguments)
 
@@ -139,8 +141,8 @@ class Classifier:
         self, run: Callable[..., T], method: str | None, options: dict[str, Any], *arguments: Any
     ) -> T:
         """What looks like damage may be a writer that just swept the old commit's files away."""
-        with self._home.reading():
-            return run(self._engine.scorer(method, options), *arguments)
+        with self._collection.reading():
+            return run(self._scorers.scorer(method, options), *arguments)
 
     # Writing
 
@@ -158,7 +160,7 @@ class Classifier:
 
         `skip_removed` leaves out documents that were removed or relabelled earlier.
         """
-        with self._home.writing(executor) as transaction:
+        with self._collection.writing(executor) as transaction:
             transaction.add(each_valid(valid_document, _rows(rows)), skip_removed=skip_removed)
         return transaction.summary
 
@@ -166,31 +168,33 @@ class Classifier:
         self, label: str | None = None, text: str | None = None, *, id: str | None = None
     ) -> int:
         """Remove by label and text, or by id. Returns how many documents were found."""
-        return editing.change(self._home, [editing.Change.of(label, text, id, None)])
+        return editing.change(self._collection, [editing.Change.of(label, text, id, None)])
 
     def relabel(
         self, text: str | None = None, *, old: str | None = None, new: str, id: str | None = None
     ) -> int:
         """Move a document, named by text and `old` or by id. Returns how many were found."""
-        return editing.change(self._home, [editing.Change.of(old, text, id, new, moving=True)])
+        return editing.change(
+            self._collection, [editing.Change.of(old, text, id, new, moving=True)]
+        )
 
     def correct(self, changes: Mapping[str, str | None] | Iterable[editing.Change]) -> int:
         """Apply {id: new label, or None to remove} in one commit. An unknown id is an error."""
         if isinstance(changes, Mapping):
             changes = [editing.Change.of(None, None, id, new) for id, new in changes.items()]
-        return editing.change(self._home, list(changes), strict=True)
+        return editing.change(self._collection, list(changes), strict=True)
 
     def remove_class(self, label: str) -> int:
-        return editing.move_class(self._home, label, None)
+        return editing.move_class(self._collection, label, None)
 
     def rename_class(self, old: str, new: str) -> int:
         """If `new` exists, the two classes become one."""
-        return editing.move_class(self._home, old, valid_document((new, "")).label)
+        return editing.move_class(self._collection, old, valid_document((new, "")).label)
 
     def merge(self, *others: Classifier | Path, executor: Executor | None = None) -> Summary:
         """Add every document of other collections that have the same analyzer settings."""
         opened = [o if isinstance(o, Classifier) else Classifier.open(o) for o in others]
-        return editing.merge(self._home, [other._home for other in opened], executor)
+        return editing.merge(self._collection, [other._collection for other in opened], executor)
 
     def refit(self) -> None:
         """Fit the method's few weights again now."""
@@ -198,7 +202,7 @@ class Classifier:
 
     def set_method(self, method: str | None, **options: Any) -> None:
         """Make a method the default, and store the statistics that it needs."""
-        with self._home.writing() as transaction:
+        with self._collection.writing() as transaction:
             chosen = choose(default_method(transaction.base), method, options)
             transaction.set_method(chosen.spec(), chosen.statistic)
         self._full.forget()
@@ -207,7 +211,7 @@ class Classifier:
 
     def info(self) -> dict[str, Any]:
         """The size of each class, the default method and the analyzer's settings."""
-        return self._engine.info()
+        return self._scorers.info()
 
     @property
     def labels(self) -> list[str]:
@@ -221,12 +225,12 @@ class Classifier:
 
     def documents(self) -> Iterator[Document]:
         """Every document of one commit."""
-        with self._home.reading() as snapshot:
+        with self._collection.reading() as snapshot:
             yield from snapshot.documents()
 
     def doc_frequencies(self, word: str) -> dict[str, int]:
         """N(w|c) for each class, asked of the Whoosh indexes."""
-        with self._home.reading() as snapshot:
+        with self._collection.reading() as snapshot:
             word = snapshot.analyzer.normalise(valid_text(word)).strip()
             counts = IndexCounts(snapshot).frequencies([word])[0]
             return dict(zip(snapshot.labels, counts.tolist(), strict=True))
@@ -235,25 +239,25 @@ class Classifier:
         self, query: str, *, labels: Iterable[str] | None = None, limit: int = 10
     ) -> list[Hit]:
         """The best matches for a query in Whoosh's syntax."""
-        from searchnb.evaluation.explaining import search
+        from searchnb.browsing.searching import search
 
-        with self._home.reading() as snapshot:
+        with self._collection.reading() as snapshot:
             return search(snapshot, valid_text(query), labels, limit)
 
     def explain(
         self, text: str, *, method: str | None = None, similar: int = 3, **options: Any
     ) -> Explanation:
         """Each word's push towards the winner and the runner-up, and similar documents."""
-        from searchnb.evaluation.explaining import explain
+        from searchnb.browsing.explaining import explain
 
-        with self._home.reading():
+        with self._collection.reading():
             return explain(self._full.scorer(method, options), valid_text(text), similar)
 
     def telling_words(self, count: int = 10) -> dict[str, list[str]]:
         """For each class, the words that most set it apart."""
-        from searchnb.evaluation.explaining import telling_words
+        from searchnb.browsing.telling import telling_words
 
-        with self._home.reading() as snapshot:
+        with self._collection.reading() as snapshot:
             return telling_words(snapshot, count)
 
     def evaluate(
@@ -269,7 +273,7 @@ class Classifier:
         from searchnb.evaluation.protocols import evaluate
 
         tests = None if rows is None else each_valid(valid_document, _rows(rows))
-        with self._home.reading() as snapshot:
+        with self._collection.reading() as snapshot:
             chosen = choose(default_method(snapshot), method, options)
             return evaluate(self._full, snapshot, chosen, tests, folds, min_probability)
 
@@ -287,7 +291,7 @@ class Classifier:
         """
         from searchnb.evaluation.tuning import tune
 
-        with self._home.reading() as snapshot:
+        with self._collection.reading() as snapshot:
             tuning = tune(snapshot, methods, metric, fixed)
         if save:
             self.set_method(tuning.best.method, **tuning.best.options)
@@ -297,12 +301,12 @@ class Classifier:
         """Documents that another class fits better, the most doubtful first."""
         from searchnb.evaluation.audit import audit
 
-        with self._home.reading() as snapshot:
+        with self._collection.reading() as snapshot:
             return audit(snapshot, default_method(snapshot), limit)
 
     def export(self, path: Path, *, max_size: int | None = None) -> int:
         """Write the default method's scores to one read-only file, and return its size."""
-        with self._home.reading():
+        with self._collection.reading():
             return export(self._full.scorer(None, {}), self.info(), os.fspath(path), max_size)
 
     @staticmethod
@@ -316,7 +320,7 @@ class Classifier:
             raise CollectionError(
                 f"{path} is a file; an exported one is verified when it is opened"
             )
-        return check(Engine(os.path.abspath(path), timeout, False).home, repair, compact)
+        return check(ScorerCache(os.path.abspath(path), timeout, False).collection, repair, compact)
 
 
 def _rows(rows: Any) -> Any:

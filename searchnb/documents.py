@@ -7,9 +7,13 @@ from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 from searchnb.errors import InputError
-from searchnb.limits import MAX_NAME, MAX_TEXT
 
 T = TypeVar("T")
+
+MAX_TEXT = 5_000_000  # characters in a document
+MAX_NAME = 500  # characters in a label or an id
+MAX_CLASSES = 10_000
+NO_CLASS = ""  # inside a collection, the class of the documents that have none
 
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -23,14 +27,22 @@ def digest(text: str) -> int:
 
 
 class Document(NamedTuple):
-    label: str
+    """`label` is a string if the document has one class, and else a sorted tuple of its labels."""
+
+    label: Any
     text: str
     id: str | None = None
 
     @property
+    def labels(self) -> tuple[str, ...]:
+        """Its labels, however many there are."""
+        return (self.label,) if isinstance(self.label, str) else self.label
+
+    @property
     def content(self) -> int:
         """A hash of the whole document. It is what a removal leaves behind."""
-        return digest(f"{self.label}\0{self.id or ''}\0{self.text.strip()}")
+        labels = self.label if isinstance(self.label, str) else "\1".join(self.label)
+        return digest(f"{labels}\0{self.id or ''}\0{self.text.strip()}")
 
     @property
     def key(self) -> int:
@@ -66,6 +78,14 @@ def valid_name(value: object, what: str) -> str:
     return name
 
 
+def valid_labels(value: object, what: str = "label") -> str | tuple[str, ...]:
+    """A label, or a list of none or several, in the form of `Document.label`."""
+    if isinstance(value, str | bytes | dict) or not isinstance(value, Iterable):
+        return valid_name(value, what)
+    labels = tuple(sorted({valid_name(label, what) for label in value}))
+    return labels[0] if len(labels) == 1 else labels
+
+
 def valid_text(value: object) -> str:
     if not isinstance(value, str):
         raise InputError(f"the text is {value!r:.40}, not a string")
@@ -81,7 +101,7 @@ def valid_document(row: Any) -> Document:
     if isinstance(row, (str, bytes, dict)) or not hasattr(row, "__len__") or len(row) not in (2, 3):
         raise InputError(f"expected (label, text) or (label, text, id), not {row!r:.40}")
     label, text, id = (*row, None)[:3]
-    label, text = valid_name(label, "label"), valid_text(text)
+    label, text = valid_labels(label), valid_text(text)
     return Document(label, text, None if id is None else valid_name(id, "id"))
 
 

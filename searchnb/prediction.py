@@ -5,8 +5,8 @@ from typing import overload
 
 import numpy as np
 
-from searchnb.arrays import Array
 from searchnb.errors import InputError
+from searchnb.runtime.arrays import Array
 
 
 class Prediction:

@@ -14,9 +14,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from searchnb.arrays import Array
 from searchnb.classifier import Classifier
-from searchnb.methods.predicting import text_list
+from searchnb.runtime.arrays import Array
+from searchnb.scoring.predicting import text_list
 
 
 def _discard(folder: str, owner: int) -> None:

@@ -51,7 +51,7 @@ def made_up(count, classes=4, seed=0):
 
 def counts(classifier, statistic=PRESENCE):
     """The whole count table, by label."""
-    snapshot: Snapshot = classifier._home.current()
+    snapshot: Snapshot = classifier._collection.current()
     cells = snapshot.cells(snapshot.table(statistic).merged())
     labels = [snapshot.labels[c] for c in cells.classes]
     keys = zip(cells.keys[cells.rows()].tolist(), labels, strict=True)

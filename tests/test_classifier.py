@@ -10,7 +10,7 @@ import pytest
 
 from searchnb import Classifier, CollectionError, InputError
 from searchnb.counts.statistics import FREQUENCY
-from searchnb.limits import MAX_TEXT
+from searchnb.documents import MAX_TEXT
 from tests.helpers import NEWS, QUERIES, contents, counts, made_up, tree
 
 
@@ -237,7 +237,7 @@ def test_refits_come_by_themselves_unless_deferred(make):
     classifier = make(rows[:200])
 
     def fitted_on():
-        return sum(classifier._home.current().manifest.fit.sizes.values())
+        return sum(classifier._collection.current().manifest.fit.sizes.values())
 
     classifier.add_many(rows[200:210])
     assert fitted_on() == 200

@@ -11,7 +11,7 @@ import pytest
 from wcwidth import wcswidth
 
 from searchnb import Classifier
-from searchnb.limits import MAX_CLASSES, MAX_TEXT
+from searchnb.documents import MAX_CLASSES, MAX_TEXT
 from tests.helpers import NEWS, SEARCHNB, contents, counts, python, run, tree
 
 TSV = "".join(f"{label}\t{text}\n" for label, text in NEWS)

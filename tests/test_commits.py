@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from searchnb import BusyError, Classifier, CollectionError
-from searchnb.store.segments import salvage
+from searchnb.store.whoosh.segments import salvage
 from tests.helpers import NEWS, contents, counts, python, tree
 
 FILE_OPERATIONS = ("open", "fsync", "replace", "mkdir", "unlink", "rmdir")
@@ -104,7 +104,7 @@ def test_a_kill_at_any_file_operation_leaves_the_old_or_the_new_state(
         assert state(path) in (old, new)
         assert Classifier.check(path).problems == []
         Classifier.open(path).add("独", "之后再写")
-        named = Classifier.open(path)._home.current().manifest
+        named = Classifier.open(path)._collection.current().manifest
         files = {name for entry in named.classes for name in entry.files()}
         assert {str(name) for name in tree(path) if name.parts[0] == "classes"} <= files
     assert number > 2
@@ -240,7 +240,7 @@ def test_compacting_takes_a_removed_text_off_the_disk(news):
 
 def test_a_changed_analyzer_rebuilds_from_the_stored_texts(make, monkeypatch):
     classifier = make(NEWS)
-    analyzer = classifier._home.current().analyzer
+    analyzer = classifier._collection.current().analyzer
     monkeypatch.setattr(analyzer, "_cut", lambda text, _: list(text))
     monkeypatch.setitem(vars(analyzer), "fingerprint", zlib.crc32(b"another"))
     upgraded = Classifier.open(classifier.path)

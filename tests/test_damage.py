@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from searchnb import Classifier, CollectionError, DamageError, InputError
-from searchnb.store import packing
 from searchnb.store.manifest import seal
+from searchnb.store.whoosh import packing
 from tests.helpers import NEWS, QUERIES, ROOT, contents, counts, tree
 
 

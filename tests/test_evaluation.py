@@ -79,7 +79,7 @@ def test_folds_equal_really_building_without_each_fold(make, method):
     classifier = make(ROWS)
     result, folds = (
         classifier.evaluate(method=method, folds=3),
-        classifier._home.current().census.folds(3),
+        classifier._collection.current().roster.folds(3),
     )
     held = [text for text, fold in zip(result.texts, folds, strict=True) if fold == 1]
     expected = make((row for row in ROWS if row[1] not in held), method=method).classify_many(held)

@@ -10,7 +10,7 @@ from sklearn.naive_bayes import ComplementNB, MultinomialNB
 
 from searchnb import Classifier, CollectionError, InputError
 from searchnb.methods import METHODS
-from searchnb.methods.selection import rank_words
+from searchnb.methods.pso.selection import rank_words
 from searchnb.text.analyzer import Analyzer, Settings, word_keys
 from tests.helpers import NEWS, QUERIES, counts, made_up, tree
 
@@ -81,7 +81,7 @@ def test_an_explanation_adds_up_to_the_scores(news, method):
     )
     gap = why.scores[why.label] - why.scores[why.runner_up]
     odds = math.log(prediction.probability / prediction.probabilities[why.runner_up])
-    if method == "weighted" and news._home.current().manifest.fit.parameters["bend"]:
+    if method == "weighted" and news._collection.current().manifest.fit.parameters["bend"]:
         assert 0 < odds < gap
     else:
         assert gap == pytest.approx(odds, abs=1e-4)

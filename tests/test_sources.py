@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from searchnb import InputError, Reader, ReadOptions
-from searchnb.limits import MAX_TEXT
+from searchnb.documents import MAX_TEXT
 
 ROWS = [
     ("體育", "國足二比零戰勝日本，晉級八強"),

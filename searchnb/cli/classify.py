@@ -15,12 +15,13 @@ import click
 from searchnb.cli import options as shared
 from searchnb.cli.output import as_json, counted, note, plain, progress
 from searchnb.errors import InputError
-from searchnb.parallel import classify_batches, executor_for
-from searchnb.sources.options import ReadOptions
+from searchnb.files.options import ReadOptions
+from searchnb.runtime.processes import executor_for
+from searchnb.workflows.classifying import classify_batches
 
 if TYPE_CHECKING:
+    from searchnb.files.unlabelled import Batch
     from searchnb.prediction import Predictions
-    from searchnb.sources.unlabelled import Batch
 
 _MOST_PROBABILITIES = 5_000_000  # in memory at once
 
@@ -63,7 +64,7 @@ def classify(
 
     Example: searchnb classify 央行宣布降息
     """
-    from searchnb.sources.unlabelled import Batch, read_texts
+    from searchnb.files.unlabelled import Batch, read_texts
 
     if texts and files:
         raise InputError("give texts or --file, not both")
@@ -124,7 +125,7 @@ def _json_lines(predictions: Predictions, top: int) -> Iterator[str]:
 
 
 def _save(path: str, results: Results, top: int) -> None:
-    from searchnb.cli.spreadsheet import write_table
+    from searchnb.files.spreadsheet import write_table
 
     total = 0
 

@@ -13,7 +13,7 @@ from searchnb.cli import options as shared
 from searchnb.cli.output import clipped, counted, note, plain, print_json, print_table
 
 if TYPE_CHECKING:
-    from searchnb.store.querying import Hit
+    from searchnb.store.whoosh.querying import Hit
 
 _SHOWN = 120  # characters of a document
 

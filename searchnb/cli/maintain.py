@@ -11,7 +11,7 @@ import searchnb
 from searchnb.cli import options as shared
 from searchnb.cli.output import as_json, counted, note, plain, print_json, progress
 from searchnb.errors import InputError, SearchNBError
-from searchnb.outputs import replacing
+from searchnb.files.outputs import replacing
 
 
 @click.command()
@@ -54,7 +54,7 @@ def dump(path: str, output: str | None) -> None:
 
     Example: searchnb dump -o backup.jsonl
     """
-    from searchnb.sources.columns import DUMP_ID
+    from searchnb.files.columns import DUMP_ID
 
     classifier = shared.opened(path)
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:

@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from searchnb.cli import options as shared
+from searchnb.cli.index import read_documents
 from searchnb.cli.output import clipped, counted, note, plain, print_json, print_table, progress
-from searchnb.cli.write import read_documents
-from searchnb.outputs import replacing
-from searchnb.sources.options import ReadOptions
+from searchnb.files.options import ReadOptions
+from searchnb.files.outputs import replacing
 
 _WIDEST_MATRIX = 15
 
@@ -36,9 +36,9 @@ def evaluate(
 
     Example: searchnb evaluate test.csv -m weighted -m search --report report.html
     """
-    from searchnb.evaluation import tables
-    from searchnb.evaluation.report import page
-    from searchnb.sources.labelled import Reader
+    from searchnb.files.labelled import Reader
+    from searchnb.reports import tables
+    from searchnb.reports.page import page
 
     classifier = shared.opened(path)
     tests = list(read_documents(Reader(sources, source))) if sources else None
@@ -116,7 +116,7 @@ def audit(path: str, limit: int | None, output: str | None, json_: bool) -> None
 
     Example: searchnb audit -o doubts.csv
     """
-    from searchnb.cli.spreadsheet import write_table
+    from searchnb.files.spreadsheet import write_table
 
     suspects = shared.opened(path).audit(limit or (None if output or json_ else 20))
     if output:

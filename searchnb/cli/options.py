@@ -14,7 +14,7 @@ import click
 
 import searchnb
 from searchnb.errors import InputError
-from searchnb.sources.options import FORMATS, ReadOptions
+from searchnb.files.options import FORMATS, ReadOptions
 
 if TYPE_CHECKING:
     from searchnb.classifier import Classifier
@@ -126,7 +126,7 @@ def opened(path: str, timeout: float = 60) -> Classifier:
 @contextmanager
 def opened_or_created(path: str, timeout: float, **settings: Any) -> Iterator[Classifier]:
     """A collection that is made here is taken away again if nothing gets into it."""
-    from searchnb.collection.home import Home, is_vacant
+    from searchnb.collection.collection import Collection, is_vacant
 
     existed, created = os.path.exists(path), is_vacant(path)
     if created:
@@ -140,5 +140,7 @@ def opened_or_created(path: str, timeout: float, **settings: Any) -> Iterator[Cl
         yield opened(path, timeout)
     except BaseException:
         if created:
-            Home(os.path.abspath(path), 0, False, lambda _: None).discard_if_unused(not existed)
+            Collection(os.path.abspath(path), 0, False, lambda _: None).discard_if_unused(
+                not existed
+            )
         raise

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from searchnb.arrays import Array
 from searchnb.counts.statistics import PRESENCE, STATISTICS, document_features
 from searchnb.counts.table import Run, joined, tally
 from searchnb.documents import Document, digest
+from searchnb.runtime.arrays import Array
 from searchnb.text.analyzer import Analyzer, Features, Settings, analyzer_for
 from searchnb.text.features import KIND_SHIFT
 from searchnb.text.normalise import TEXT_BREAK
@@ -35,7 +35,7 @@ def document_keys(documents: Iterable[Document]) -> Array:
     return np.array([document.key for document in documents], np.int64)
 
 
-def twin_hashes(analyzer: Analyzer, texts: Sequence[str]) -> Array:
+def hash_texts(analyzer: Analyzer, texts: Sequence[str]) -> Array:
     """Equal for texts that differ only in spelling form or spacing."""
     normalised = analyzer.joined(texts).split(TEXT_BREAK) if texts else []
     return np.array([digest(" ".join(text.split())) for text in normalised], np.int64)
@@ -62,14 +62,14 @@ def count_documents(
 
 
 def build(job: Job) -> Built:
-    from searchnb.store.packing import pack_segment  # classifying need not import Whoosh
+    from searchnb.store.whoosh.packing import pack_segment  # classifying need not import Whoosh
 
     analyzer = analyzer_for(job.settings)
     texts = [document.text for document in job.documents]
     codes = analyzer.codes(texts)
     words = analyzer.words(codes, len(texts))
     keys = document_keys(job.documents)
-    data = pack_segment(job.number, job.documents, words, keys, twin_hashes(analyzer, texts))
+    data = pack_segment(job.number, job.documents, words, keys, hash_texts(analyzer, texts))
     new = keys[job.counted :]
     if not len(new):
         return Built(data, len(words.keys), {})

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from searchnb.collection.building import document_keys
-from searchnb.collection.home import Home, lay_out, reporting
+from searchnb.collection.collection import Collection, lay_out, reporting
 from searchnb.collection.snapshot import IndexCounts, Snapshot, removed_counts
 from searchnb.counts.statistics import PRESENCE, STATISTICS, document_features
 from searchnb.counts.table import Run, tally
@@ -33,7 +33,7 @@ from searchnb.store.manifest import (
     seal,
     unseal,
 )
-from searchnb.store.segments import salvage, toc_segments
+from searchnb.store.whoosh.segments import salvage, toc_segments
 from searchnb.text.analyzer import Settings
 from searchnb.text.features import KINDS, WORD
 
@@ -60,22 +60,22 @@ class CheckReport:
             self.problems.append(error.problem)
 
 
-def check(home: Home, repair: bool, compact: bool) -> CheckReport:
+def check(collection: Collection, repair: bool, compact: bool) -> CheckReport:
     report = CheckReport()
-    home.close()  # nothing that was read earlier is trusted
-    with reporting("check", home.folder.root):
-        with report.noting(), home.reading() as snapshot:
+    collection.close()  # nothing that was read earlier is trusted
+    with reporting("check", collection.folder.root):
+        with report.noting(), collection.reading() as snapshot:
             _verify_files(snapshot, report)
             if not report.problems and not snapshot.outdated:
                 _verify_counts(snapshot, report)
             report.documents = int(snapshot.sizes.sum())
         if repair if report.problems else compact:
-            with home.locked():
+            with collection.locked():
                 if report.problems:
-                    _repair(home, report)
+                    _repair(collection, report)
                 else:
-                    home.rebuild(home.current())
-                if not home.sweep(home.current().manifest, None, home.timeout):
+                    collection.rebuild(collection.current())
+                if not collection.sweep(collection.current().manifest, None, collection.timeout):
                     raise BusyError("readers still use the old files, so they remain; try again")
     return report
 
@@ -171,8 +171,8 @@ def _recover_manifest(folder: Folder, report: CheckReport) -> Manifest:
     return Manifest(0, 0, {"name": "weighted"}, None, tables, classes, max(numbers, default=0))
 
 
-def _repair(home: Home, report: CheckReport) -> None:
-    folder = home.folder
+def _repair(collection: Collection, report: CheckReport) -> None:
+    folder = collection.folder
     manifest, settings = _recover_manifest(folder, report), _recover_settings(folder, report)
     found = Snapshot(folder, settings, manifest, None)
     removed = []
@@ -185,14 +185,14 @@ def _repair(home: Home, report: CheckReport) -> None:
     tables = {**manifest.tables, REMOVED: tuple(removed)}
     manifest = manifest._replace(settings_checksum=lay_out(folder, settings), tables=tables)
     base = Snapshot(folder, settings, manifest, None)
-    with home.rewriting(base) as transaction:
+    with collection.rewriting(base) as transaction:
         transaction.add(
             document
             for entry in manifest.classes
             for segment in entry.segments
             for document in _survivors(base, entry, segment, report.lost.append)
         )
-    report.repaired, report.documents = True, int(home.current().sizes.sum())
+    report.repaired, report.documents = True, int(collection.current().sizes.sum())
 
 
 def _survivors(

@@ -7,48 +7,52 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from searchnb.arrays import Array, group_starts, owners, ranges
 from searchnb.counts.cells import Cells
 from searchnb.counts.statistics import PRESENCE, Statistic, kind_totals
-from searchnb.counts.table import Run, Table
+from searchnb.counts.table import CountTable, Run
 from searchnb.documents import Document, batches, bulk
+from searchnb.runtime.arrays import Array, group_starts, owners, ranges
 from searchnb.text.analyzer import Analyzer
 from searchnb.text.features import CLASS_MASK, DOCUMENT
 
 T = TypeVar("T")
 
 
-class Census(NamedTuple):
+class Roster(NamedTuple):
     """One row for each document, ordered by the hash of its normalised text and then by class.
 
     That order does not depend on how the collection was built.
     """
 
-    twins: Array
+    text_hashes: Array
     classes: Array
     segments: Array
     numbers: Array
 
-    def take(self, chosen: Array | slice) -> "Census":
-        return Census(*(column[chosen] for column in self))
+    def take(self, chosen: Array | slice) -> "Roster":
+        return Roster(*(column[chosen] for column in self))
 
-    def distinct(self) -> "Census":
+    def distinct(self) -> "Roster":
         """One document for each text and class."""
-        keep = np.ones(len(self.twins), bool)
-        keep[1:] = (np.diff(self.twins) != 0) | (np.diff(self.classes) != 0)
+        keep = np.ones(len(self.text_hashes), bool)
+        keep[1:] = (np.diff(self.text_hashes) != 0) | (np.diff(self.classes) != 0)
         return self.take(keep)
 
-    def copies(self, twins: Array, width: int) -> Array:
+    def copies(self, text_hashes: Array, width: int) -> Array:
         """How many documents of each class have each of these texts."""
-        first, end = self.twins.searchsorted(twins), self.twins.searchsorted(twins, "right")
-        cells = (
-            np.repeat(np.arange(len(twins)) * width, end - first) + self.classes[ranges(first, end)]
+        first, end = (
+            self.text_hashes.searchsorted(text_hashes),
+            self.text_hashes.searchsorted(text_hashes, "right"),
         )
-        return np.bincount(cells, minlength=len(twins) * width).reshape(-1, width)
+        cells = (
+            np.repeat(np.arange(len(text_hashes)) * width, end - first)
+            + self.classes[ranges(first, end)]
+        )
+        return np.bincount(cells, minlength=len(text_hashes) * width).reshape(-1, width)
 
     def folds(self, count: int) -> Array:
         """A fold for each document. Classes are spread evenly, and equal texts stay together."""
-        starts = group_starts(self.twins)
+        starts = group_starts(self.text_hashes)
         order = np.argsort(self.classes[starts[:-1]], kind="stable")
         folds = np.empty(len(order), np.int64)
         folds[order] = np.arange(len(order)) % count
@@ -82,13 +86,13 @@ class Corpus(Memo, ABC):
 
     @property
     @abstractmethod
-    def census(self) -> Census: ...
+    def roster(self) -> Roster: ...
 
     @abstractmethod
-    def table(self, statistic: Statistic) -> Table: ...
+    def table(self, statistic: Statistic) -> CountTable: ...
 
     @abstractmethod
-    def fetch(self, rows: Census) -> list[Document]: ...
+    def fetch(self, rows: Roster) -> list[Document]: ...
 
     @property
     def sizes(self) -> Array:
@@ -103,11 +107,11 @@ class Corpus(Memo, ABC):
     def cells(self, run: Run) -> Cells:
         return Cells.of(run, self._positions)
 
-    def sample(self, documents: int, characters: int) -> tuple[Census, list[str]]:
+    def sample(self, documents: int, characters: int) -> tuple[Roster, list[str]]:
         """The first distinct texts in hash order, up to either limit."""
-        rows = self.census.distinct().take(slice(documents))
+        rows = self.roster.distinct().take(slice(documents))
         texts: list[str] = []
-        while len(texts) < len(rows.twins) and characters > 0:
+        while len(texts) < len(rows.text_hashes) and characters > 0:
             for document in self.fetch(rows.take(slice(len(texts), 2 * len(texts) + 250))):
                 if characters > 0:
                     texts.append(document.text)
@@ -121,7 +125,7 @@ class Corpus(Memo, ABC):
             codes = self.analyzer.codes([document.text for document in batch])
             features = self.analyzer.features(codes, len(batch), statistic.kinds)
             runs.append(statistic.count(features, np.array([slot_of[d.label] for d in batch])))
-        return Table(runs, statistic.columns).merged()
+        return CountTable(runs, statistic.columns).merged()
 
     def sum_by_class(self, run: Run, sizes: Array) -> Array:
         """The `totals` of a run of the presence table, for classes of these sizes."""
@@ -135,7 +139,7 @@ class Corpus(Memo, ABC):
         return totals
 
 
-class Unsampled(Corpus):
+class HiddenFromFit(Corpus):
     """A corpus whose counts are whole, but which hides some documents from any fit."""
 
     def __init__(self, whole: Corpus, hidden: Array) -> None:
@@ -147,35 +151,35 @@ class Unsampled(Corpus):
         return self.whole.totals
 
     @cached_property
-    def census(self) -> Census:
-        return self.whole.census.take(~self._hidden)
+    def roster(self) -> Roster:
+        return self.whole.roster.take(~self._hidden)
 
-    def table(self, statistic: Statistic) -> Table:
+    def table(self, statistic: Statistic) -> CountTable:
         return self.whole.table(statistic)
 
-    def fetch(self, rows: Census) -> list[Document]:
+    def fetch(self, rows: Roster) -> list[Document]:
         return self.whole.fetch(rows)
 
 
-class Remainder(Unsampled):
+class WithoutDocuments(HiddenFromFit):
     """A corpus as it would be had some documents never been added."""
 
     @cached_property
     def held_out(self) -> list[Document]:
-        return self.fetch(self.whole.census.take(self._hidden))
+        return self.fetch(self.whole.roster.take(self._hidden))
 
     def _held_counts(self, statistic: Statistic) -> Run:
         return self.memo(statistic.name, lambda: self.count(statistic, self.held_out))
 
     @cached_property
     def totals(self) -> Array:
-        sizes = np.bincount(self.whole.census.classes[self._hidden], minlength=len(self.labels))
+        sizes = np.bincount(self.whole.roster.classes[self._hidden], minlength=len(self.labels))
         totals: Array = self.whole.totals - self.sum_by_class(self._held_counts(PRESENCE), sizes)
         return totals
 
-    def table(self, statistic: Statistic) -> Table:
-        def subtract() -> Table:
+    def table(self, statistic: Statistic) -> CountTable:
+        def subtract() -> CountTable:
             runs = [*self.whole.table(statistic).runs, self._held_counts(statistic).negated()]
-            return Table([Table(runs, statistic.columns).merged()], statistic.columns)
+            return CountTable([CountTable(runs, statistic.columns).merged()], statistic.columns)
 
         return self.memo(("table", statistic.name), subtract)

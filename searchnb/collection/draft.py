@@ -13,10 +13,9 @@ import numpy as np
 from searchnb.collection.building import Builder, Built, Job, count_documents, document_keys
 from searchnb.collection.snapshot import Snapshot, table_columns
 from searchnb.counts.statistics import PRESENCE, kind_totals
-from searchnb.counts.table import Run, Table
-from searchnb.documents import Document, batches, bulk
+from searchnb.counts.table import CountTable, Run
+from searchnb.documents import MAX_CLASSES, Document, batches, bulk
 from searchnb.errors import InputError
-from searchnb.limits import MAX_CLASSES
 from searchnb.store.indexes import Found
 from searchnb.store.manifest import (
     CLASSES,
@@ -159,7 +158,7 @@ class Draft:
                 break
             size += entries[-1].cells
             runs.append(self.base.run(name, entries.pop()))
-        parts = list(Table(runs, table_columns(name)).slices())
+        parts = list(CountTable(runs, table_columns(name)).slices())
         if cells := sum(len(part.keys) for part in parts):
             item_size = max(part.values.itemsize for part in parts)
             entry = RunEntry(self._number(), 0, cells, item_size)
@@ -173,7 +172,7 @@ class Draft:
 
     def finish(self) -> Manifest:
         """Write and sync whatever is left."""
-        from searchnb.store.packing import pack_toc  # classifying need not import Whoosh
+        from searchnb.store.whoosh.packing import pack_toc  # classifying need not import Whoosh
 
         self.builder.wait()
         for label in sorted(self.touched):

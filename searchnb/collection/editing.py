@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from searchnb.collection.home import Home
+from searchnb.collection.collection import Collection
 from searchnb.collection.transaction import Summary, Transaction
 from searchnb.documents import valid_name, valid_text
 from searchnb.errors import InputError
@@ -58,9 +58,9 @@ def _apply(transaction: Transaction, fates: dict[Found, str | None]) -> int:
     return len(fates)
 
 
-def change(home: Home, changes: Sequence[Change], *, strict: bool = False) -> int:
+def change(collection: Collection, changes: Sequence[Change], *, strict: bool = False) -> int:
     """Returns how many documents were found. If `strict`, a missing one stops them all."""
-    with home.writing() as transaction:
+    with collection.writing() as transaction:
         fates: dict[Found, str | None] = {}
         for wanted, matches in zip(changes, _resolve(transaction, changes), strict=True):
             if strict and not matches:
@@ -71,14 +71,16 @@ def change(home: Home, changes: Sequence[Change], *, strict: bool = False) -> in
         return _apply(transaction, fates)
 
 
-def move_class(home: Home, label: str, new: str | None) -> int:
-    with home.writing() as transaction:
+def move_class(collection: Collection, label: str, new: str | None) -> int:
+    with collection.writing() as transaction:
         return _apply(transaction, dict.fromkeys(transaction.find_class(str(label)), new))
 
 
-def merge(home: Home, others: Sequence[Home], executor: Executor | None) -> Summary:
+def merge(
+    collection: Collection, others: Sequence[Collection], executor: Executor | None
+) -> Summary:
     """The others' records of removals come along, for documents that the result lacks."""
-    with home.writing(executor) as transaction, ExitStack() as stack:
+    with collection.writing(executor) as transaction, ExitStack() as stack:
         sources = [stack.enter_context(other.reading()) for other in others]
         for source in sources:
             if source.settings != transaction.base.settings:

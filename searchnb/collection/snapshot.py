@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from searchnb.arrays import Array, group_starts, unique
-from searchnb.collection.corpus import Census, Corpus
+from searchnb.collection.corpus import Corpus, Roster
 from searchnb.counts.statistics import PRESENCE, STATISTICS, Statistic, document_features
-from searchnb.counts.table import Run, Table, tally
+from searchnb.counts.table import CountTable, Run, tally
 from searchnb.documents import Document
 from searchnb.errors import DamageError
+from searchnb.runtime.arrays import Array, group_starts, unique
 from searchnb.store.files import Folder
 from searchnb.store.indexes import Found, Indexes, live
 from searchnb.store.manifest import REMOVED, TOTALS_SHAPE, ClassEntry, Manifest, RunEntry
@@ -70,16 +70,18 @@ class Snapshot(Corpus):
             self._runs[name, entry] = Run(keys, values.reshape(-1, columns))
         return self._runs[name, entry]
 
-    def stored(self, name: str) -> Table:
-        return Table([self.run(name, e) for e in self.manifest.tables[name]], table_columns(name))
+    def stored(self, name: str) -> CountTable:
+        return CountTable(
+            [self.run(name, e) for e in self.manifest.tables[name]], table_columns(name)
+        )
 
-    def table(self, statistic: Statistic) -> Table:
+    def table(self, statistic: Statistic) -> CountTable:
         """The stored table if there is one, else one counted in memory."""
         if statistic.name in self.manifest.tables and not self.outdated:
             return self.memo(statistic.name, partial(self.stored, statistic.name))
         return self.memo(statistic.name, partial(self.recount, statistic))
 
-    def recount(self, statistic: Statistic) -> Table:
+    def recount(self, statistic: Statistic) -> CountTable:
         """Count the stored texts. Segments that the last snapshot counted are not read again."""
         runs = []
         for entry in self.manifest.classes:
@@ -88,25 +90,25 @@ class Snapshot(Corpus):
                 if key not in self._runs:
                     self._runs[key] = self.count(statistic, self.indexes.read(entry, segment))
                 runs.append(self._runs[key])
-        return Table([Table(runs, statistic.columns).merged()], statistic.columns)
+        return CountTable([CountTable(runs, statistic.columns).merged()], statistic.columns)
 
     def documents(self) -> Iterator[Document]:
         return self.indexes.documents(self.manifest.classes)
 
     @cached_property
-    def census(self) -> Census:
+    def roster(self) -> Roster:
         parts = [np.zeros((4, 0), np.int64)]
         for position, entry in enumerate(self.manifest.classes):
             for segment in entry.segments:
                 numbers = live(segment)
-                twins = self.indexes.segment(entry, segment).twins[numbers]
+                text_hashes = self.indexes.segment(entry, segment).text_hashes[numbers]
                 parts.append(
-                    np.array(np.broadcast_arrays(twins, position, segment.number, numbers))
+                    np.array(np.broadcast_arrays(text_hashes, position, segment.number, numbers))
                 )
-        census = Census(*np.concatenate(parts, axis=1))
-        return census.take(np.argsort(census.twins, kind="stable"))
+        roster = Roster(*np.concatenate(parts, axis=1))
+        return roster.take(np.argsort(roster.text_hashes, kind="stable"))
 
-    def fetch(self, rows: Census) -> list[Document]:
+    def fetch(self, rows: Roster) -> list[Document]:
         order = np.argsort(rows.segments, kind="stable")
         starts = group_starts(rows.segments[order])
         documents: list[Document] = []
@@ -158,12 +160,12 @@ class IndexCounts:
                 raise DamageError(f"{entry.folder}/{part.name} holds terms that are not words")
             yield words, Run(keys | entry.slot, np.array(counts, np.int32).reshape(-1, 1))
 
-    def table(self) -> Table:
+    def table(self) -> CountTable:
         classes = self._snapshot.manifest.classes
-        return Table([tally(*run) for entry in classes for _, run in self.lexicon(entry)], 1)
+        return CountTable([tally(*run) for entry in classes for _, run in self.lexicon(entry)], 1)
 
 
-def removed_counts(table: Table, contents: Array) -> Array:
+def removed_counts(table: CountTable, contents: Array) -> Array:
     """1 for each document hash that a removal left behind, else 0."""
     run = table.select(unique(contents & ~CLASS_MASK))
     known = dict(zip(run.keys.tolist(), run.values[:, 0].tolist(), strict=True))

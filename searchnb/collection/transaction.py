@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from searchnb.collection.building import twin_hashes
+from searchnb.collection.building import hash_texts
 from searchnb.collection.draft import SEGMENT_BULK, Draft
 from searchnb.collection.snapshot import Snapshot, removed_counts
 from searchnb.counts.statistics import PRESENCE, Statistic
@@ -66,8 +66,11 @@ class Transaction:
     def find_texts(self, label: str, texts: Sequence[str]) -> list[Found]:
         if label not in self.draft.classes:
             return []
-        wanted, twins = {text.strip() for text in texts}, twin_hashes(self.base.analyzer, texts)
-        alike = self.base.indexes.find(self.draft.classes[label], "twins", twins)
+        wanted, text_hashes = (
+            {text.strip() for text in texts},
+            hash_texts(self.base.analyzer, texts),
+        )
+        alike = self.base.indexes.find(self.draft.classes[label], "text_hashes", text_hashes)
         return [found for found in alike if found.document.text.strip() in wanted]
 
     def find_class(self, label: str) -> list[Found]:

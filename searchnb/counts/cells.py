@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from searchnb.arrays import Array, group_starts, offsets, owners
 from searchnb.counts.table import Run
 from searchnb.errors import DamageError
-from searchnb.jit import Kernel
+from searchnb.runtime.arrays import Array, group_starts, offsets, owners
+from searchnb.runtime.jit import Kernel
 from searchnb.text.analyzer import Features
 from searchnb.text.features import CLASS_MASK
 

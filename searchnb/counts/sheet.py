@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from searchnb.arrays import Array
 from searchnb.counts.statistics import MAX_REPEATS
-from searchnb.jit import Kernel, helper
+from searchnb.runtime.arrays import Array
+from searchnb.runtime.jit import Kernel, helper
 from searchnb.text.analyzer import Features
 from searchnb.text.features import KIND_SHIFT, TELLING, WORD, count_features
 
@@ -25,7 +25,7 @@ COUNTED = 1  # x = occurrences
 PER_WORD = 2  # x = occurrences, scale = 1 / words in the text
 DAMPED = 3  # x = sqrt(occurrences), scale = 1 / sqrt(1 + sum of x squared)
 
-PRIOR, SLOPE, BEND, ALLOWED = range(4)  # the rows of `terms`
+PRIOR, SLOPE, TEMPERING, ALLOWED = range(4)  # the rows of `class_terms`
 
 _DENSE = -1
 _AHEAD = 12  # floats past a row's start that are fetched early, as a row may cross a cache line
@@ -63,9 +63,9 @@ def text_scale(keys: Array, repeats: Array, first: int, end: int, weighing: int)
 
 
 @helper
-def sharpness(mean_gap: Any, bend: float) -> Any:
+def sharpness(mean_gap: Any, tempering: float) -> Any:
     """Tempers a text whose scores lie far apart, since its features are not independent."""
-    return 1 / np.sqrt(1 + bend * mean_gap)
+    return 1 / np.sqrt(1 + tempering * mean_gap)
 
 
 @Kernel
@@ -135,22 +135,22 @@ def _look_up(slots: Array, keys: Array, mask: int) -> Array:
 
 
 @helper
-def _soften(scores: Array, terms: Array) -> int:
+def _soften(scores: Array, class_terms: Array) -> int:
     """Turn scores into probabilities in place, and return the winner."""
-    width = terms.shape[1]
+    width = class_terms.shape[1]
     best, top, total, classes = -1, -math.inf, 0.0, 0
     for c in range(width):
         if scores[c] > -math.inf:
             top, total, classes = max(top, scores[c]), total + scores[c], classes + 1
-            if terms[ALLOWED, c] and (best < 0 or scores[c] > scores[best]):
+            if class_terms[ALLOWED, c] and (best < 0 or scores[c] > scores[best]):
                 best = c
     if best < 0:
         scores[:] = 0
         return best
-    sharp = sharpness(max(top - total / classes, 0.0), terms[BEND, best])
+    sharp = sharpness(max(top - total / classes, 0.0), class_terms[TEMPERING, best])
     top, total = scores[best], 0.0
     for c in range(width):
-        scores[c] = math.exp(sharp * (scores[c] - top)) if terms[ALLOWED, c] else 0.0
+        scores[c] = math.exp(sharp * (scores[c] - top)) if class_terms[ALLOWED, c] else 0.0
         total += scores[c]
     for c in range(width):
         scores[c] /= total
@@ -164,14 +164,14 @@ def _add_up(
     repeats: Array,
     places: Array,
     data: Array,
-    terms: Array,
+    class_terms: Array,
     weighing: int,
 ) -> Array:
     """For each text, a probability for each class and then the winner's position, or -1.
 
-    `terms` is (views, 4, classes), in one view or in one for each text.
+    `class_terms` is (views, 4, classes), in one view or in one for each text.
     """
-    width = terms.shape[2]
+    width = class_terms.shape[2]
     out = np.zeros((len(starts) - 1, width + 1))
     lengths = np.empty(2 * len(places), np.int32)  # the second half is never read
     for i in range(len(places)):
@@ -196,10 +196,12 @@ def _add_up(
                     pair = at + np.uint64(2 * j)
                     scores[np.uint32(data[pair])] += x * data[pair + np.uint64(1)]
         scale = text_scale(keys, repeats, starts[text], starts[text + 1], weighing)
-        view = min(text, len(terms) - 1)
+        view = min(text, len(class_terms) - 1)
         for c in range(width):
-            scores[c] = terms[view, PRIOR, c] + scale * (scores[c] + rows * terms[view, SLOPE, c])
-        best = _soften(scores, terms[view])
+            scores[c] = class_terms[view, PRIOR, c] + scale * (
+                scores[c] + rows * class_terms[view, SLOPE, c]
+            )
+        best = _soften(scores, class_terms[view])
         scores[width] = best if telling else -1
     return out
 
@@ -216,11 +218,11 @@ def _score(
     slots: Array,
     mask: int,
     data: Array,
-    terms: Array,
+    class_terms: Array,
     weighing: int,
 ) -> Array:
     starts, keys, repeats = count_features(codes, texts, stop_keys, kinds)
-    return _add_up(starts, keys, repeats, _look_up(slots, keys, mask), data, terms, weighing)
+    return _add_up(starts, keys, repeats, _look_up(slots, keys, mask), data, class_terms, weighing)
 
 
 def _packed(rows: Rows, width: int) -> tuple[Array, Array]:
@@ -233,11 +235,11 @@ def _packed(rows: Rows, width: int) -> tuple[Array, Array]:
     )
 
 
-def score_own_rows(features: Features, rows: Rows, terms: Array, weighing: int) -> Array:
+def score_own_rows(features: Features, rows: Rows, class_terms: Array, weighing: int) -> Array:
     """Score texts whose features each come with a row of their own, as in leave-one-out."""
-    places, data = _packed(rows, terms.shape[2])
+    places, data = _packed(rows, class_terms.shape[2])
     add_up = _add_up_rows.sized(2 * len(data))
-    return add_up(*features, places, data, terms, weighing)
+    return add_up(*features, places, data, class_terms, weighing)
 
 
 class Sheet:
@@ -263,8 +265,8 @@ class Sheet:
             self._data[shift : shift + len(data)] = data
             shift += len(data) - _AHEAD - 1
 
-    def score(self, codes: Array, texts: int, stop_keys: Array, terms: Array) -> Array:
-        return _score.sized((15 + terms.shape[2]) * len(codes))(
+    def score(self, codes: Array, texts: int, stop_keys: Array, class_terms: Array) -> Array:
+        return _score.sized((15 + class_terms.shape[2]) * len(codes))(
             codes,
             texts,
             stop_keys,
@@ -272,6 +274,6 @@ class Sheet:
             self._slots,
             self._mask,
             self._data,
-            terms,
+            class_terms,
             self._weighing,
         )

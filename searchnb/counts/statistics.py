@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from searchnb.arrays import Array
 from searchnb.counts.table import Run, tally
+from searchnb.runtime.arrays import Array
 from searchnb.text.analyzer import Features
 from searchnb.text.features import DOCUMENT, HASH_MASK, KIND_SHIFT, KINDS, WORD, WORD_PAIR
 

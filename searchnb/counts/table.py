@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from searchnb.arrays import Array, group_starts, ranges
+from searchnb.runtime.arrays import Array, group_starts, ranges
 from searchnb.text.features import CLASS_MASK, KIND_SHIFT
 
 _SLICE_CELLS = 60_000  # whole-table work goes in slices that fit the processor's cache
@@ -52,7 +52,7 @@ def joined(runs: Sequence[Run]) -> Run:
     return Run(np.concatenate([r.keys for r in runs]), np.concatenate([r.values for r in runs]))
 
 
-class Table:
+class CountTable:
     def __init__(self, runs: Sequence[Run], columns: int) -> None:
         self.runs = tuple(runs)
         self.columns = columns

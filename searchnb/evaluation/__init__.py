@@ -1,1 +1,1 @@
-"""Measuring and understanding a collection: metrics, tuning, audits and explanations."""
+"""Measuring a collection: protocols, metrics, tuning and audit."""

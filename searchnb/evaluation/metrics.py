@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from searchnb.arrays import Array
+from searchnb.runtime.arrays import Array
 
 _BINS = 15
 _LENGTHS = (10, 20, 50, 100, 200, 1000)
@@ -189,6 +189,6 @@ class Evaluation:
 
     def html(self) -> str:
         """One self-contained page."""
-        from searchnb.evaluation.report import page
+        from searchnb.reports.page import page
 
         return page([self])

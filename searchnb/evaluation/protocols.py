@@ -6,21 +6,21 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from searchnb.arrays import Array
-from searchnb.collection.building import twin_hashes
-from searchnb.collection.corpus import Remainder, Unsampled
+from searchnb.collection.building import hash_texts
+from searchnb.collection.corpus import HiddenFromFit, WithoutDocuments
 from searchnb.collection.snapshot import Snapshot
+from searchnb.collection.views import LeftOut, leave_out
 from searchnb.counts.sheet import score_own_rows
 from searchnb.documents import Document
 from searchnb.errors import InputError
 from searchnb.evaluation.metrics import Evaluation
 from searchnb.methods.base import Method, Parameters
-from searchnb.methods.engine import Engine, require_documents
-from searchnb.methods.predicting import predict_many, require_minimum
-from searchnb.methods.scorer import Scorer
-from searchnb.methods.views import LeftOut, leave_out
 from searchnb.prediction import Predictions
-from searchnb.threads import text_slices
+from searchnb.runtime.arrays import Array
+from searchnb.runtime.threads import text_slices
+from searchnb.scoring.cache import ScorerCache, require_documents
+from searchnb.scoring.predicting import predict_many, require_minimum
+from searchnb.scoring.scorer import Scorer
 
 
 class Outcomes:
@@ -48,7 +48,7 @@ class LeaveOneOut:
     def __init__(self, snapshot: Snapshot, limit: int | None = None) -> None:
         require_documents(snapshot)
         self.snapshot = snapshot
-        self.rows = snapshot.census.take(slice(limit))
+        self.rows = snapshot.roster.take(slice(limit))
 
     @cached_property
     def documents(self) -> list[Document]:
@@ -57,23 +57,26 @@ class LeaveOneOut:
     def run(self, methods: Sequence[Method], minimum: float = 0) -> list[Outcomes]:
         """The methods share one pass, so they must read the same statistic and kinds."""
         snapshot, first = self.snapshot, methods[0]
-        count = 1 if not first.fitted else 2 if len(snapshot.census.twins) > 10_000 else 5
-        folds = snapshot.census.folds(count)
+        count = 1 if not first.fitted else 2 if len(snapshot.roster.text_hashes) > 10_000 else 5
+        folds = snapshot.roster.folds(count)
         outcomes = [Outcomes(self.rows.classes) for _ in methods]
 
         def score(places: Array, fits: list[Parameters], part: slice, views: LeftOut) -> None:
             for method, fit, outcome in zip(methods, fits, outcomes, strict=True):
                 rule = method.rule(views, fit)
-                rows, terms = rule.rows(views.cells), rule.terms(views)
-                scores = score_own_rows(views.features, rows, terms, method.weighing)
+                rows, class_terms = rule.rows(views.cells), rule.class_terms(views)
+                scores = score_own_rows(views.features, rows, class_terms, method.weighing)
                 outcome.record(places[part], Predictions(snapshot.labels, scores, minimum))
 
         for fold in range(count):
-            places = np.flatnonzero(folds[: len(self.rows.twins)] == fold)
-            fits = [method.fit(Unsampled(snapshot, folds == fold)) for method in methods]
-            texts, twins = [self.documents[i].text for i in places], self.rows.twins[places]
+            places = np.flatnonzero(folds[: len(self.rows.text_hashes)] == fold)
+            fits = [method.fit(HiddenFromFit(snapshot, folds == fold)) for method in methods]
+            texts, text_hashes = (
+                [self.documents[i].text for i in places],
+                self.rows.text_hashes[places],
+            )
             use = partial(score, places, fits)
-            leave_out(snapshot, texts, twins, first.statistic, first.kinds, use)
+            leave_out(snapshot, texts, text_hashes, first.statistic, first.kinds, use)
         return outcomes
 
 
@@ -86,12 +89,12 @@ def _in_batches(
 
 
 def _by_folds(snapshot: Snapshot, method: Method, count: int, minimum: float) -> Outcomes:
-    folds = snapshot.census.folds(max(count, 1))
+    folds = snapshot.roster.folds(max(count, 1))
     if not 2 <= count <= folds.max() + 1:
         raise InputError(f"folds must be from 2 to the number of distinct texts, not {count}")
-    outcomes = Outcomes(snapshot.census.classes)
+    outcomes = Outcomes(snapshot.roster.classes)
     for fold in range(count):
-        rest, places = Remainder(snapshot, folds == fold), np.flatnonzero(folds == fold)
+        rest, places = WithoutDocuments(snapshot, folds == fold), np.flatnonzero(folds == fold)
         scorer = Scorer(rest, method, method.fit(rest))
         for part, predictions in _in_batches(scorer, rest.held_out, minimum):
             outcomes.record(places[part], predictions)
@@ -108,8 +111,8 @@ def _on_test_set(scorer: Scorer, tests: list[Document], minimum: float) -> Evalu
     for part, predictions in _in_batches(scorer, tests, minimum):
         outcomes.record(np.arange(part.start, part.stop), predictions)
     evaluation = _evaluation(scorer.method, "test set", labels, tests, outcomes)
-    twins = twin_hashes(scorer.analyzer, evaluation.texts)
-    evaluation.in_collection = int(np.isin(twins, scorer.corpus.census.twins).sum())
+    text_hashes = hash_texts(scorer.analyzer, evaluation.texts)
+    evaluation.in_collection = int(np.isin(text_hashes, scorer.corpus.roster.text_hashes).sum())
     evaluation.unknown_labels = dict(unknown)
     return evaluation
 
@@ -124,7 +127,7 @@ def _evaluation(
 
 
 def evaluate(
-    engine: Engine,
+    scorers: ScorerCache,
     snapshot: Snapshot,
     method: Method,
     tests: Iterable[Document] | None,
@@ -137,7 +140,7 @@ def evaluate(
             raise InputError("folds split the collection, so they do not go with a test set")
         if not (listed := list(tests)):
             raise InputError("the test set is empty")
-        return _on_test_set(engine.scorer_on(snapshot, method), listed, minimum)
+        return _on_test_set(scorers.scorer_on(snapshot, method), listed, minimum)
     own = LeaveOneOut(snapshot)
     if folds is None:
         protocol, outcomes = "leave-one-out", own.run([method], minimum)[0]

@@ -13,8 +13,8 @@ from searchnb.evaluation.metrics import class_scores
 from searchnb.evaluation.protocols import LeaveOneOut
 from searchnb.methods import METHODS, choose
 from searchnb.methods.base import Method
-from searchnb.methods.engine import default_method
 from searchnb.methods.frequency import FrequencyMethod
+from searchnb.scoring.cache import default_method
 
 METRICS = ("accuracy", "macro-f1")
 COARSE = tuple(step / 20 for step in range(1, 21))

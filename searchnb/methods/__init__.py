@@ -8,10 +8,10 @@ from searchnb.errors import InputError
 from searchnb.methods.base import Method
 from searchnb.methods.complement import Complement
 from searchnb.methods.multinomial import Multinomial
-from searchnb.methods.pso import Pso
+from searchnb.methods.pso.method import Pso
 from searchnb.methods.search import Search
 from searchnb.methods.tfwcnb import Tfwcnb
-from searchnb.methods.weighted import Weighted
+from searchnb.methods.weighted.method import Weighted
 
 METHODS: dict[str, type[Method]] = {
     "weighted": Weighted,

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from searchnb.arrays import Array
 from searchnb.collection.corpus import Corpus
+from searchnb.collection.views import Views
 from searchnb.counts.cells import Cells
 from searchnb.counts.sheet import ONCE, Rows
 from searchnb.counts.statistics import PRESENCE, Statistic
 from searchnb.errors import InputError
-from searchnb.methods.views import Views
+from searchnb.runtime.arrays import Array
 
 Parameters = dict[str, Any]  # plain JSON values
 
@@ -25,12 +25,14 @@ class Rule(NamedTuple):
     prior: Array  # (views, classes)
     slope: Array | float
     weigh: Callable[[Cells], tuple[Array, Array]]  # gives `row` and `cell`
-    bend: float = 0.0
+    tempering: float = 0.0
 
-    def terms(self, views: Views) -> Array:
+    def class_terms(self, views: Views) -> Array:
         """A class with no documents cannot win."""
         prior = np.where(views.sizes > 0, self.prior, -np.inf)
-        return np.stack(np.broadcast_arrays(prior, self.slope, self.bend, 1), axis=1).astype(float)
+        return np.stack(np.broadcast_arrays(prior, self.slope, self.tempering, 1), axis=1).astype(
+            float
+        )
 
     def rows(self, cells: Cells) -> Rows:
         row, cell = self.weigh(cells)

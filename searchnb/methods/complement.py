@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from searchnb.arrays import Array
+from searchnb.collection.views import Views
 from searchnb.counts.cells import Cells
 from searchnb.methods.base import Parameters, Rule
 from searchnb.methods.frequency import FrequencyMethod
-from searchnb.methods.views import Views
+from searchnb.runtime.arrays import Array
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from searchnb.arrays import Array
 from searchnb.collection.corpus import Corpus
+from searchnb.collection.views import LeftOut, Views
 from searchnb.counts.cells import Cells
 from searchnb.counts.sheet import COUNTED, PER_WORD
 from searchnb.counts.statistics import FREQUENCY, RATE_UNIT
 from searchnb.methods.base import Method
-from searchnb.methods.views import LeftOut, Views
+from searchnb.runtime.arrays import Array
 from searchnb.text.features import WORD, WORD_PAIR
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from searchnb.arrays import Array
+from searchnb.collection.views import Views
 from searchnb.counts.cells import Cells
 from searchnb.methods.base import Method, Parameters, Rule, known, log_prior
-from searchnb.methods.views import Views
+from searchnb.runtime.arrays import Array
 from searchnb.text.features import WORD
 
 

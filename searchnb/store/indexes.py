@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from searchnb.arrays import Array
 from searchnb.documents import Document
+from searchnb.runtime.arrays import Array
 from searchnb.store.files import Folder
 from searchnb.store.manifest import ClassEntry, SegmentEntry
 from searchnb.text.analyzer import Settings
 
 if TYPE_CHECKING:
-    from searchnb.store.segments import Segment
+    from searchnb.store.whoosh.segments import Segment
 
 _CACHE_BYTES = 256 << 20
 _CACHE_OVERHEAD = 50_000  # of a Whoosh reader
@@ -41,7 +41,7 @@ class Indexes:
         self._lock = threading.Lock()
 
     def segment(self, entry: ClassEntry, segment: SegmentEntry) -> "Segment":
-        from searchnb.store.segments import Segment  # classifying need not import Whoosh
+        from searchnb.store.whoosh.segments import Segment  # classifying need not import Whoosh
 
         key = entry.label, segment.number, segment.checksum
         with self._lock:
@@ -68,7 +68,7 @@ class Indexes:
                 yield from self.read(entry, segment)
 
     def find(self, entry: ClassEntry, column: str, hashes: Array | None) -> Iterator[Found]:
-        """The documents of a class whose `keys` or `twins` are among these hashes, or all."""
+        """The documents of a class whose `keys` or `text_hashes` are among these hashes, or all."""
         for part in entry.segments:
             segment = self.segment(entry, part)
             matches = live(part)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from searchnb.arrays import Array, offsets, owners
 from searchnb.errors import InputError
-from searchnb.jit import Kernel
+from searchnb.runtime.arrays import Array, offsets, owners
+from searchnb.runtime.jit import Kernel
 from searchnb.text.features import KINDS, count_features, find_words, list_features
 from searchnb.text.normalise import WORD_BREAK, normaliser, simplified_forms
 from searchnb.text.segment import SEGMENTERS, segmenter

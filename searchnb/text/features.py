@@ -6,8 +6,8 @@ for a class. Keys are stored, so changing anything here changes the analyzer's f
 
 import numpy as np
 
-from searchnb.arrays import Array
-from searchnb.jit import helper
+from searchnb.runtime.arrays import Array
+from searchnb.runtime.jit import helper
 
 WORD, WORD_PAIR, CHARACTER, CHARACTER_PAIR, LETTER_TRIPLE, DISTANT_PAIR, DOCUMENT = range(7)
 KINDS = DOCUMENT  # the number of kinds that a text has; DOCUMENT keys stand for whole documents

@@ -1,0 +1,1 @@
+"""Looking inside a collection: search, explanations and telling words."""

@@ -1,0 +1,95 @@
+"""Why an answer was given."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from searchnb.collection.snapshot import Snapshot
+from searchnb.counts.sheet import PRIOR, SLOPE, text_scale, text_weight
+from searchnb.counts.statistics import PRESENCE
+from searchnb.runtime.arrays import Array, owners
+from searchnb.scoring.predicting import predict
+from searchnb.scoring.scorer import Scorer
+from searchnb.store.whoosh import querying
+from searchnb.store.whoosh.querying import Hit
+from searchnb.text.features import TELLING
+
+_QUERY_WORDS = 12  # the rarest words of a text stand for it when similar ones are sought
+
+
+class Part(NamedTuple):
+    """One word, at `start:end` in the text, and what it adds to the two best classes' scores."""
+
+    word: str
+    start: int
+    end: int
+    winner: float
+    runner_up: float
+
+
+@dataclass
+class Explanation:
+    """For both classes, the prior and the words' parts add up to the score."""
+
+    label: str | None
+    probability: float
+    runner_up: str | None
+    scores: dict[str, float]
+    priors: dict[str, float]
+    parts: list[Part]
+    similar: list[Hit]
+
+
+def _word_parts(scorer: Scorer, text: str, classes: list[int]) -> Array:
+    """(words, classes). A feature's part is shared among its occurrences, and then their words."""
+    analyzer, method = scorer.analyzer, scorer.method
+    codes = analyzer.codes([text])
+    words, rows = analyzer.words(codes, 1), scorer.rows_for(codes, 1)
+    keys, origins = analyzer.occurrences(words, method.kinds)
+    features, of_occurrence, repeats = np.unique(keys, return_inverse=True, return_counts=True)
+    weights = np.array([text_weight(n, method.weighing) for n in repeats.tolist()])
+    weights *= text_scale(features, repeats, 0, len(features), method.weighing)
+    parts = np.zeros((len(words.keys), len(classes)))
+    for column, c in enumerate(classes):
+        cells = np.bincount(owners(rows.starts), rows.cell * (rows.classes == c), len(rows.keys))
+        worth = np.zeros(len(features))
+        worth[features.searchsorted(rows.keys)] = cells + rows.row * scorer.class_terms[0, SLOPE, c]
+        halves = (worth * weights / repeats / 2)[of_occurrence]
+        parts[:, column] = np.bincount(origins.ravel(), np.repeat(halves, 2), len(words.keys))
+    return parts
+
+
+def _similar(snapshot: Snapshot, text: str, count: int) -> list[Hit]:
+    keys, words = snapshot.analyzer.words(snapshot.analyzer.codes([text]), 1).vocabulary()
+    cells = snapshot.cells(snapshot.table(PRESENCE).select(keys[keys & TELLING > 0]))
+    rarest = cells.keys[np.argsort(cells.row_sums(cells.values[:, 0]), kind="stable")]
+    parsed = querying.any_of(words[i] for i in keys.searchsorted(rarest[:_QUERY_WORDS]))
+    return querying.run(
+        snapshot.indexes, snapshot.settings, snapshot.manifest.classes, parsed, count
+    )
+
+
+def explain(scorer: Scorer, text: str, similar: int) -> Explanation:
+    prediction = predict(scorer, text, None, 0)
+    if prediction.label is None:
+        return Explanation(None, 0.0, None, {}, {}, [], [])
+    others = [label for label in prediction.probabilities if label != prediction.label]
+    labels = [prediction.label, *others[:1]]
+    classes = [scorer.labels.index(label) for label in labels]
+    parts, priors = _word_parts(scorer, text, classes), scorer.class_terms[0, PRIOR, classes]
+    assert isinstance(scorer.corpus, Snapshot)
+    return Explanation(
+        prediction.label,
+        prediction.probability,
+        others[0] if others else None,
+        dict(zip(labels, (priors + parts.sum(axis=0)).tolist(), strict=True)),
+        dict(zip(labels, priors.tolist(), strict=True)),
+        [
+            Part(word, start, end, row[0], row[1] if others else 0.0)
+            for (word, start, end), row in zip(
+                scorer.analyzer.locate(text), parts.tolist(), strict=True
+            )
+        ],
+        _similar(scorer.corpus, text, similar) if similar > 0 else [],
+    )

@@ -1,0 +1,1 @@
+"""Qiu et al.'s method: word selection, and the swarm."""

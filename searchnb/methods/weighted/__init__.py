@@ -1,0 +1,1 @@
+"""The default method: its evidence, its fit and its calibration."""

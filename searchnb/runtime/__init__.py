@@ -1,0 +1,1 @@
+"""What every layer runs on: arrays, the kernels' compiler, threads and processes."""

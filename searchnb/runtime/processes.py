@@ -1,0 +1,84 @@
+"""Spreads reading and classifying over any `concurrent.futures.Executor`: local workers or Dask.
+
+Tasks only read, and return their results, so one may be run again when a worker dies.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+from searchnb.errors import InputError, SearchNBError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_AHEAD = 32
+
+
+def ordered_map(
+    executor: Executor | None, task: Callable[[T], R], items: Iterable[T]
+) -> Iterator[R]:
+    """As `Executor.map`, but reading only a little ahead. With no executor, as `map`."""
+    if executor is None:
+        yield from map(task, items)
+        return
+    running: deque[Future[R]] = deque()
+    for item in items:
+        running.append(executor.submit(task, item))
+        if len(running) > _AHEAD:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
+
+
+def _ignore_interrupts() -> None:
+    import signal
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+
+
+@contextmanager
+def executor_for(workers: int | None, scheduler: str | None) -> Iterator[Executor | None]:
+    if workers and scheduler:
+        raise InputError("give --workers or --scheduler, not both")
+    if scheduler:
+        with _dask(scheduler) as executor:
+            yield executor
+    elif workers and workers > 1:
+        from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+        from multiprocessing import get_context
+
+        pool = ProcessPoolExecutor(workers, get_context("spawn"), _ignore_interrupts)
+        try:
+            yield pool
+        except BrokenExecutor:
+            raise SearchNBError("a worker process died; run the command again") from None
+        finally:
+            pool.shutdown(cancel_futures=True)
+    else:
+        yield None
+
+
+@contextmanager
+def _dask(address: str) -> Iterator[Executor]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install searchnb with its `dask` extra") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"no Dask scheduler answers at {address}") from None
+    with client:
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker:
+            raise SearchNBError(
+                "one task killed several Dask workers; are they short of memory?"
+            ) from None

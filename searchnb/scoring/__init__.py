@@ -1,0 +1,1 @@
+"""From texts to answers: scorers and their cache, thresholds and exports."""

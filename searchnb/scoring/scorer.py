@@ -1,0 +1,105 @@
+"""Scores texts by one method on one state of a collection."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+
+from searchnb.collection.corpus import Corpus
+from searchnb.collection.snapshot import IndexCounts, Snapshot
+from searchnb.collection.views import Views
+from searchnb.counts.sheet import Rows, Sheet
+from searchnb.methods.base import Method, Parameters
+from searchnb.runtime.arrays import Array, unique
+from searchnb.runtime.jit import compiling
+from searchnb.text.analyzer import Analyzer
+from searchnb.text.features import WORD
+
+# Rough costs in seconds. They only decide which of two ways to the same result is taken.
+_CELL, _CHARACTER = 5e-8, 5e-7
+_INDEX_WORD, _INDEX_CHARACTER = 3e-7, 1e-6  # for each class's index
+_LARGE_JOB = 10_000  # characters; from here on the kernels would be compiled anyway
+
+
+class SheetScorer(ABC):
+    """Every commit changes every score, so at first only the rows that a call needs are worked
+    out. Once that has cost as much as working out all rows would, all are, and kept.
+    """
+
+    def __init__(
+        self, method: Method, labels: list[str], analyzer: Analyzer, class_terms: Array, cells: int
+    ) -> None:
+        self.method, self.labels, self.analyzer, self.class_terms = (
+            method,
+            labels,
+            analyzer,
+            class_terms,
+        )
+        self._credit, self._character_cost = _CELL * cells, _CHARACTER
+        self._mask = -1
+        self._sheet: Sheet | None = None
+        self._lock = threading.Lock()
+
+    @abstractmethod
+    def all_rows(self) -> tuple[Iterable[Rows], int]:
+        """Every row, in parts, and at most how many cells they have."""
+
+    @abstractmethod
+    def rows_for(self, codes: Array, texts: int) -> Rows: ...
+
+    def _packed(self, parts: Iterable[Rows], cells: int) -> Sheet:
+        return Sheet(
+            parts, cells, len(self.labels), self.method.kinds, self.method.weighing, self._mask
+        )
+
+    def expect(self, characters: int) -> None:
+        """Get ready for this much text."""
+        worthwhile = characters * self._character_cost > self._credit
+        if not self._sheet and worthwhile and (compiling() or characters > _LARGE_JOB):
+            with self._lock:
+                self._sheet = self._sheet or self._packed(*self.all_rows())
+
+    def _sheet_for(self, codes: Array, texts: int) -> Sheet:
+        self.expect(len(codes))
+        if self._sheet:
+            return self._sheet
+        started = time.perf_counter()
+        rows = self.rows_for(codes, texts)
+        sheet = self._packed([rows], len(rows.cell))
+        self._credit -= time.perf_counter() - started
+        return sheet
+
+    def score(self, texts: Sequence[str], class_terms: Array) -> Array:
+        """For each text, a probability for each class and then the winner's position, or -1."""
+        codes = self.analyzer.codes(texts)
+        sheet = self._sheet or self._sheet_for(codes, len(texts))
+        return sheet.score(codes, len(texts), self.analyzer.stop_keys, class_terms)
+
+
+class Scorer(SheetScorer):
+    def __init__(self, corpus: Corpus, method: Method, parameters: Parameters) -> None:
+        views = Views(corpus)
+        self.corpus, self._rule = corpus, method.rule(views, parameters)
+        self._indexes = None
+        if method.asks_indexes and isinstance(corpus, Snapshot) and not corpus.outdated:
+            self._indexes = corpus.memo(IndexCounts, lambda: IndexCounts(corpus))
+        cells = 0 if self._indexes else corpus.table(method.statistic).size(method.kinds)
+        super().__init__(
+            method, corpus.labels, corpus.analyzer, self._rule.class_terms(views), cells
+        )
+        if self._indexes:
+            self._credit = _INDEX_WORD * int(corpus.totals[:, WORD, 0].sum())
+            self._character_cost = _INDEX_CHARACTER * len(self.labels)
+
+    def all_rows(self) -> tuple[Iterable[Rows], int]:
+        table = self._indexes.table() if self._indexes else self.corpus.table(self.method.statistic)
+        parts = (self._rule.rows(self.corpus.cells(run)) for run in table.slices(self.method.kinds))
+        return parts, table.size(self.method.kinds)
+
+    def rows_for(self, codes: Array, texts: int) -> Rows:
+        if self._indexes:
+            run = self._indexes.select(self.analyzer.words(codes, texts))
+        else:
+            features = self.analyzer.features(codes, texts, self.method.kinds)
+            run = self.corpus.table(self.method.statistic).select(unique(features.keys))
+        return self._rule.rows(self.corpus.cells(run))
