@@ -40,8 +40,9 @@ class Reader:
         self._options, self._executor = options or ReadOptions(), executor
         self.skipped: Skipped = []
         self.parts: list[Part] = []
-        for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
-            path = os.fspath(given)
+        given = [paths] if isinstance(paths, str | os.PathLike) else paths
+        self.paths = [os.fspath(path) for path in given]
+        for path in self.paths:
             if os.path.isdir(path):
                 self.parts += folder_parts(path, self._options)
             elif path == STDIN or os.path.exists(path):
@@ -50,11 +51,16 @@ class Reader:
                 raise InputError(f"no file or folder {path}")
 
     def __iter__(self) -> Iterator[Document]:
+        return (document for document, _ in self.with_files())
+
+    def with_files(self) -> Iterator[tuple[Document, str]]:
+        """Each document, with the name of the file that it came from."""
         self.skipped = []
         small = self._executor and all(_size(part) < 50 * _TASK_BYTES for part in self.parts)
         if not small:
             for part in self.parts:
-                yield from _read(part, self._options, self.skipped)
+                name = name_of(part.path)
+                yield from ((d, name) for d in _read(part, self._options, self.skipped))
             return
         parts = (part._replace(path=os.path.abspath(part.path)) for part in self.parts)
         task = partial(_read_group, self._options)
@@ -81,9 +87,11 @@ def _file_part(path: str, options: ReadOptions) -> Part:
     return Part(path, options.label, "table")
 
 
-def _read_group(options: ReadOptions, parts: list[Part]) -> tuple[list[Document], Skipped]:
+def _read_group(
+    options: ReadOptions, parts: list[Part]
+) -> tuple[list[tuple[Document, str]], Skipped]:
     skipped: Skipped = []
-    return [document for part in parts for document in _read(part, options, skipped)], skipped
+    return [(d, part.path) for part in parts for d in _read(part, options, skipped)], skipped
 
 
 def _document(name: str, line: int | None, *row: str | None) -> Document:
