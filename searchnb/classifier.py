@@ -13,7 +13,8 @@ from searchnb.documents import Document, each_valid, valid_document, valid_text
 from searchnb.errors import CollectionError, DamageError, InputError
 from searchnb.methods import choose, from_spec
 from searchnb.scoring.cache import ScorerCache, default_method
-from searchnb.scoring.exporting import Exported, export
+from searchnb.scoring.exported import Exported
+from searchnb.scoring.exporting import export
 from searchnb.scoring.predicting import predict, predict_many, text_list
 from searchnb.text.analyzer import Settings
 

@@ -1,27 +1,70 @@
-"""Answers, for one text and for many."""
+"""Answers, for one text and for many.
+
+Both classes read rows of floats: a probability for each class, and then a verdict. The verdict is
+the position of the answer, or one of the three negative numbers below.
+"""
 
 from collections.abc import Iterator, Sequence
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 
 from searchnb.errors import InputError
 from searchnb.runtime.arrays import Array
 
+NOTHING_KNOWN, TOO_UNSURE, LIKE_NO_CLASS = -1, -2, -3
+REASONS = {NOTHING_KNOWN: "nothing_known", TOO_UNSURE: "too_unsure", LIKE_NO_CLASS: "no_class"}
+
 
 class Prediction:
-    """`label` is None if there is no answer: the text has no known letter, digit or emoji, or
-    its best class is below the minimum probability. `probability` is the best class's, and 0 for
-    a text with nothing known.
+    """The answer for one text.
+
+    `label` is the best label, or None if there is no answer, and then `reason` says why.
+    `probability` is the best class's, and 0 for a text with nothing known.
+
+    >>> from searchnb import Classifier
+    >>> clf = Classifier.create("prediction")
+    >>> _ = clf.add_many([("体育", "主队晋级决赛"), ("财经", "央行下调利率")])
+    >>> p = clf.classify("利率")
+    >>> p.label, p.label_set, p.reason
+    ('财经', ['财经'], None)
+    >>> clf.classify("hello").reason
+    'nothing_known'
     """
 
-    __slots__ = ("_classes", "_row", "label", "probability")
+    __slots__ = ("_classes", "_row", "_thresholds", "label", "probability")
 
-    def __init__(self, classes: list[str], row: Array, minimum: float) -> None:
-        self._classes, self._row = classes, row
+    def __init__(
+        self, classes: list[str], row: Array, minimum: float, thresholds: Array | None = None
+    ) -> None:
+        self._classes, self._row, self._thresholds = classes, row, thresholds
         best = int(row.item(-1))
-        self.probability: float = row.item(best) if best >= 0 else 0.0
-        self.label = classes[best] if best >= 0 and self.probability >= minimum else None
+        if best >= 0:
+            self.probability: float = row.item(best)
+            self.label = classes[best] if self.probability >= minimum else None
+        else:
+            self.probability = 0.0 if best == NOTHING_KNOWN else float(row[:-1].max())
+            self.label = None
+
+    @property
+    def label_set(self) -> list[str]:
+        """The chosen labels, the best first. Only a multi-label collection chooses several."""
+        if self.label is None or self._thresholds is None:
+            return [] if self.label is None else [self.label]
+        passed = np.flatnonzero(self._row[:-1] >= self._thresholds)
+        passed = passed[np.argsort(-self._row[passed], kind="stable")]
+        return [self._classes[i] for i in passed.tolist()] or [self.label]
+
+    @property
+    def reason(self) -> str | None:
+        """Why there is no answer, or None if there is one.
+
+        `nothing_known`: the text has no known letter, digit or emoji. `too_unsure`: no class
+        reaches the threshold. `no_class`: the text is like the documents that have no class.
+        """
+        if self.label is not None:
+            return None
+        return REASONS.get(int(self._row.item(-1)), REASONS[TOO_UNSURE])
 
     @property
     def probabilities(self) -> dict[str, float]:
@@ -29,48 +72,125 @@ class Prediction:
         return dict(self.top(len(self._classes)))
 
     def top(self, k: int) -> list[tuple[str, float]]:
+        """The `k` most likely classes with their probabilities, whether chosen or not."""
         if k < 1:
             raise InputError(f"k must be at least 1, not {k}")
         order = np.argsort(-self._row[:-1], kind="stable")[:k]
         return [(self._classes[i], self._row.item(i)) for i in order.tolist()]
 
+    def as_dict(self, top: int = 1) -> dict[str, Any]:
+        """Plain JSON values: `label` and `probability`, and three keys that are not always there.
+
+        `labels` lists the chosen labels of a multi-label collection, and `top` the `top` best
+        classes if that is more than 1, each with its probability. `reason` comes with no answer.
+        """
+        shape: dict[str, Any] = {"label": self.label, "probability": self.probability}
+        if self._thresholds is not None:
+            chosen = ((c, self._row.item(self._classes.index(c))) for c in self.label_set)
+            shape["labels"] = [{"label": c, "probability": p} for c, p in chosen]
+        if top > 1:
+            best = self.top(top) if self.label is not None else []
+            shape["top"] = [{"label": c, "probability": p} for c, p in best]
+        if self.label is None:
+            shape["reason"] = self.reason
+        return shape
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Prediction):
             return NotImplemented
-        return (self.label, self.probabilities) == (other.label, other.probabilities)
+        return (self.label_set, self.probabilities) == (other.label_set, other.probabilities)
 
     def __hash__(self) -> int:
         return hash((self.label, self.probability))
 
     def __repr__(self) -> str:
-        return f"Prediction(label={self.label!r}, probability={self.probability:.4f})"
+        several = "" if self._thresholds is None else f", label_set={self.label_set!r}"
+        return f"Prediction(label={self.label!r}, probability={self.probability:.4f}{several})"
 
 
 class Predictions(Sequence[Prediction]):
-    """`probabilities` has a row for each text and a column for each of `classes`."""
+    """The answers for several texts: a sequence of `Prediction`, which also has them as columns.
 
-    def __init__(self, classes: list[str], rows: Array, minimum: float) -> None:
-        self.classes, self._rows, self._minimum = list(classes), rows, minimum
+    >>> from searchnb import Classifier
+    >>> clf = Classifier.create("predictions")
+    >>> _ = clf.add_many([("体育", "主队晋级决赛"), ("财经", "央行下调利率")])
+    >>> ps = clf.classify_many(["利率", "hello"])
+    >>> ps.labels, ps.label_sets, ps.reasons
+    (['财经', None], [['财经'], []], [None, 'nothing_known'])
+    """
+
+    def __init__(
+        self, classes: list[str], rows: Array, minimum: float, thresholds: Array | None = None
+    ) -> None:
+        self.classes, self._rows = list(classes), rows
+        self._minimum, self._thresholds = minimum, thresholds
+
+    @property
+    def multi_label(self) -> bool:
+        """Whether a text can get several labels."""
+        return self._thresholds is not None
 
     @property
     def probabilities(self) -> Array:
+        """A row for each text and a column for each of `classes`."""
         return self._rows[:, :-1]
 
     @property
     def confidence(self) -> Array:
         """Each text's `probability`."""
-        return np.where(self._rows[:, -1] < 0, 0.0, self.probabilities.max(axis=1))
+        verdicts = self._rows[:, -1].astype(np.int64)
+        confidence: Array = self._rows[np.arange(len(verdicts)), verdicts.clip(0)]
+        confidence[verdicts == NOTHING_KNOWN] = 0
+        declined = np.flatnonzero(verdicts < NOTHING_KNOWN)
+        confidence[declined] = self.probabilities[declined].max(axis=1)
+        return confidence
+
+    @property
+    def verdicts(self) -> Array:
+        """The column of each answer, or the negative key of its reason in `REASONS`."""
+        best = self._rows[:, -1].astype(np.int64)
+        if self._minimum > 0:
+            best[(best >= 0) & (self.confidence < self._minimum)] = TOO_UNSURE
+        return best
 
     @property
     def winners(self) -> Array:
         """The column of each answer, or -1 where there is none."""
-        best = self._rows[:, -1].astype(np.int64)
-        return np.where(self._rows[np.arange(len(best)), best] >= self._minimum, best, -1)
+        return np.maximum(self.verdicts, -1)
+
+    @property
+    def chosen(self) -> Array:
+        """Like `probabilities`, but True for each label of a text's `label_set`."""
+        winners = self.winners[:, None]
+        chosen: Array = winners == np.arange(len(self.classes))
+        if self._thresholds is not None:
+            chosen |= (self.probabilities >= self._thresholds) & (winners >= 0)
+        return chosen
 
     @property
     def labels(self) -> list[str | None]:
+        """Each text's `label`."""
         names = [*self.classes, None]
         return [names[i] for i in self.winners.tolist()]
+
+    @property
+    def label_sets(self) -> list[list[str]]:
+        """Each text's `label_set`."""
+        texts, columns = np.nonzero(self.chosen)
+        order = np.lexsort((-self._rows[texts, columns], texts))
+        sets: list[list[str]] = [[] for _ in range(len(self))]
+        for text, column in zip(texts[order].tolist(), columns[order].tolist(), strict=True):
+            sets[text].append(self.classes[column])
+        return sets
+
+    @property
+    def reasons(self) -> list[str | None]:
+        """Each text's `reason`."""
+        return list(map(REASONS.get, self.verdicts.tolist()))
+
+    def as_dicts(self, top: int = 1) -> list[dict[str, Any]]:
+        """Each text's `as_dict`."""
+        return [prediction.as_dict(top) for prediction in self]
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -80,12 +200,12 @@ class Predictions(Sequence[Prediction]):
     @overload
     def __getitem__(self, index: slice) -> "Predictions": ...
     def __getitem__(self, index: int | slice) -> "Prediction | Predictions":
-        if isinstance(index, slice):
-            return Predictions(self.classes, self._rows[index], self._minimum)
-        return Prediction(self.classes, self._rows[index], self._minimum)
+        kind = Predictions if isinstance(index, slice) else Prediction
+        return kind(self.classes, self._rows[index], self._minimum, self._thresholds)
 
     def __iter__(self) -> Iterator[Prediction]:
-        return (Prediction(self.classes, row, self._minimum) for row in self._rows)
+        classes, minimum, thresholds = self.classes, self._minimum, self._thresholds
+        return (Prediction(classes, row, minimum, thresholds) for row in self._rows)
 
     def __repr__(self) -> str:
         return f"<Predictions for {len(self):,} texts>"

@@ -8,7 +8,9 @@ import numpy as np
 from searchnb.collection.snapshot import Snapshot
 from searchnb.counts.sheet import PRIOR, SLOPE, text_scale, text_weight
 from searchnb.counts.statistics import PRESENCE
+from searchnb.documents import NO_CLASS
 from searchnb.runtime.arrays import Array, owners
+from searchnb.scoring.corrections import corrected_among
 from searchnb.scoring.predicting import predict
 from searchnb.scoring.scorer import Scorer
 from searchnb.store.whoosh import querying
@@ -30,7 +32,11 @@ class Part(NamedTuple):
 
 @dataclass
 class Explanation:
-    """For both classes, the prior and the words' parts add up to the score."""
+    """For both classes, the prior and the words' parts add up to the score.
+
+    `corrected` says that this very text was relabelled, which settles the answer whatever the
+    scores are.
+    """
 
     label: str | None
     probability: float
@@ -39,6 +45,7 @@ class Explanation:
     priors: dict[str, float]
     parts: list[Part]
     similar: list[Hit]
+    corrected: bool = False
 
 
 def _word_parts(scorer: Scorer, text: str, classes: list[int]) -> Array:
@@ -72,9 +79,14 @@ def _similar(snapshot: Snapshot, text: str, count: int) -> list[Hit]:
 
 def explain(scorer: Scorer, text: str, similar: int) -> Explanation:
     prediction = predict(scorer, text, None, 0)
+    codes = scorer.analyzer.codes([text])
+    corrected = any(corrected_among(scorer.corrections, codes, 1))
     if prediction.label is None:
-        return Explanation(None, 0.0, None, {}, {}, [], [])
-    others = [label for label in prediction.probabilities if label != prediction.label]
+        return Explanation(None, 0.0, None, {}, {}, [], [], corrected)
+    ranked = np.argsort(-scorer.evidence([text], codes)[0, :-1], kind="stable").tolist()
+    others = [
+        scorer.labels[c] for c in ranked if scorer.labels[c] not in (prediction.label, NO_CLASS)
+    ]
     labels = [prediction.label, *others[:1]]
     classes = [scorer.labels.index(label) for label in labels]
     parts, priors = _word_parts(scorer, text, classes), scorer.class_terms[0, PRIOR, classes]
@@ -92,4 +104,5 @@ def explain(scorer: Scorer, text: str, similar: int) -> Explanation:
             )
         ],
         _similar(scorer.corpus, text, similar) if similar > 0 else [],
+        corrected,
     )

@@ -120,6 +120,11 @@ def explain(
         }
         print_json({**asdict(why), **lists})
         return
+    if why.corrected:
+        click.echo("This text was relabelled, and that settles its answer.")
+    if why.label is None and why.corrected:
+        click.echo("No answer: it was given no class.")
+        return
     if why.label is None:
         click.echo("No answer: the text has no known letter, digit or emoji.")
         return

@@ -94,6 +94,10 @@ class Corpus(Memo, ABC):
     @abstractmethod
     def fetch(self, rows: Roster) -> list[Document]: ...
 
+    def corrected(self) -> list[Document]:
+        """The live documents that were relabelled, the oldest correction first."""
+        return []
+
     @property
     def sizes(self) -> Array:
         return self.totals[:, DOCUMENT, 0]

@@ -4,7 +4,7 @@ Every method scores a text in the same form, where x(f) is the text's own weight
 
     score(c) = prior(c) + scale * sum of x(f) * (cell(f, c) + row(f) * slope(c))
 
-Probabilities are the softmax of the scores times the text's `sharpness`.
+The scores times the text's `sharpness` are its evidence, and their softmax its probabilities.
 """
 
 import math
@@ -25,7 +25,7 @@ COUNTED = 1  # x = occurrences
 PER_WORD = 2  # x = occurrences, scale = 1 / words in the text
 DAMPED = 3  # x = sqrt(occurrences), scale = 1 / sqrt(1 + sum of x squared)
 
-PRIOR, SLOPE, TEMPERING, ALLOWED = range(4)  # the rows of `class_terms`
+PRIOR, SLOPE, TEMPERING = range(3)  # the rows of `class_terms`
 
 _DENSE = -1
 _AHEAD = 12  # floats past a row's start that are fetched early, as a row may cross a cache line
@@ -135,22 +135,28 @@ def _look_up(slots: Array, keys: Array, mask: int) -> Array:
 
 
 @helper
-def _soften(scores: Array, class_terms: Array) -> int:
-    """Turn scores into probabilities in place, and return the winner."""
-    width = class_terms.shape[1]
-    best, top, total, classes = -1, -math.inf, 0.0, 0
+def _temper(scores: Array, width: int, tempering: float) -> None:
+    top, total, classes = -math.inf, 0.0, 0
     for c in range(width):
         if scores[c] > -math.inf:
             top, total, classes = max(top, scores[c]), total + scores[c], classes + 1
-            if class_terms[ALLOWED, c] and (best < 0 or scores[c] > scores[best]):
-                best = c
-    if best < 0:
-        scores[:] = 0
-        return best
-    sharp = sharpness(max(top - total / classes, 0.0), class_terms[TEMPERING, best])
-    top, total = scores[best], 0.0
+    sharp = sharpness(max(top - total / max(classes, 1), 0.0), tempering)
     for c in range(width):
-        scores[c] = math.exp(sharp * (scores[c] - top)) if class_terms[ALLOWED, c] else 0.0
+        scores[c] *= sharp
+
+
+@helper
+def soften(scores: Array, width: int) -> int:
+    """Turn the first `width` scores into probabilities in place, and return the winner or -1."""
+    best, top, total = -1, -math.inf, 0.0
+    for c in range(width):
+        if scores[c] > top:
+            best, top = c, scores[c]
+    if best < 0:
+        scores[:width] = 0
+        return best
+    for c in range(width):
+        scores[c] = math.exp(scores[c] - top)
         total += scores[c]
     for c in range(width):
         scores[c] /= total
@@ -167,9 +173,9 @@ def _add_up(
     class_terms: Array,
     weighing: int,
 ) -> Array:
-    """For each text, a probability for each class and then the winner's position, or -1.
+    """For each text, a score for each class and then 0, or -1 if nothing telling is known.
 
-    `class_terms` is (views, 4, classes), in one view or in one for each text.
+    `class_terms` is (views, 3, classes), in one view or in one for each text.
     """
     width = class_terms.shape[2]
     out = np.zeros((len(starts) - 1, width + 1))
@@ -201,16 +207,17 @@ def _add_up(
             scores[c] = class_terms[view, PRIOR, c] + scale * (
                 scores[c] + rows * class_terms[view, SLOPE, c]
             )
-        best = _soften(scores, class_terms[view])
-        scores[width] = best if telling else -1
+        if class_terms[view, TEMPERING, 0] > 0:
+            _temper(scores, width, class_terms[view, TEMPERING, 0])
+        scores[width] = 0 if telling else -1
     return out
 
 
 _add_up_rows = Kernel(_add_up)
 
 
-@Kernel
-def _score(
+@helper
+def _evidence(
     codes: Array,
     texts: int,
     stop_keys: Array,
@@ -225,6 +232,29 @@ def _score(
     return _add_up(starts, keys, repeats, _look_up(slots, keys, mask), data, class_terms, weighing)
 
 
+_evidence_rows = Kernel(_evidence)
+
+
+@Kernel
+def _score(
+    codes: Array,
+    texts: int,
+    stop_keys: Array,
+    kinds: int,
+    slots: Array,
+    mask: int,
+    data: Array,
+    class_terms: Array,
+    weighing: int,
+) -> Array:
+    rows = _evidence(codes, texts, stop_keys, kinds, slots, mask, data, class_terms, weighing)
+    width = class_terms.shape[2]
+    for text in range(texts):
+        best = soften(rows[text], width)
+        rows[text, width] = best if rows[text, width] == 0 else -1
+    return rows
+
+
 def _packed(rows: Rows, width: int) -> tuple[Array, Array]:
     return _pack.sized(2 * len(rows.cell) + 2 * len(rows.row))(
         rows.row.astype(np.float32, copy=False),
@@ -235,8 +265,8 @@ def _packed(rows: Rows, width: int) -> tuple[Array, Array]:
     )
 
 
-def score_own_rows(features: Features, rows: Rows, class_terms: Array, weighing: int) -> Array:
-    """Score texts whose features each come with a row of their own, as in leave-one-out."""
+def own_evidence(features: Features, rows: Rows, class_terms: Array, weighing: int) -> Array:
+    """For texts whose features each come with a row of their own, as in leave-one-out."""
     places, data = _packed(rows, class_terms.shape[2])
     add_up = _add_up_rows.sized(2 * len(data))
     return add_up(*features, places, data, class_terms, weighing)
@@ -265,8 +295,13 @@ class Sheet:
             self._data[shift : shift + len(data)] = data
             shift += len(data) - _AHEAD - 1
 
-    def score(self, codes: Array, texts: int, stop_keys: Array, class_terms: Array) -> Array:
-        return _score.sized((15 + class_terms.shape[2]) * len(codes))(
+    def score(
+        self, codes: Array, texts: int, stop_keys: Array, class_terms: Array, answer: bool
+    ) -> Array:
+        """Evidence; or with `answer`, probabilities and then the winner's position or -1."""
+        return (_score if answer else _evidence_rows).sized(
+            (15 + class_terms.shape[2]) * len(codes)
+        )(
             codes,
             texts,
             stop_keys,

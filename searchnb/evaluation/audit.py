@@ -6,8 +6,10 @@ import numpy as np
 
 from searchnb.collection.snapshot import Snapshot
 from searchnb.errors import InputError
-from searchnb.evaluation.protocols import LeaveOneOut
+from searchnb.evaluation.protocols import left_out_outcomes
 from searchnb.methods.base import Method
+from searchnb.scoring.cache import require_documents
+from searchnb.scoring.leaving_out import LeaveOneOut
 
 
 class Suspect(NamedTuple):
@@ -21,8 +23,9 @@ class Suspect(NamedTuple):
 def audit(snapshot: Snapshot, method: Method, limit: int | None) -> list[Suspect]:
     if limit is not None and limit < 1:
         raise InputError(f"the limit must be at least 1, not {limit}")
+    require_documents(snapshot)
     own = LeaveOneOut(snapshot)
-    (outcomes,) = own.run([method])
+    (outcomes,) = left_out_outcomes(own, [method])
     doubt = outcomes.confidence - outcomes.own
     disputed = np.flatnonzero((outcomes.answers >= 0) & (outcomes.answers != outcomes.truth))
     suspects = []

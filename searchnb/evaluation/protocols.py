@@ -2,25 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
 
 import numpy as np
 
 from searchnb.collection.building import hash_texts
-from searchnb.collection.corpus import HiddenFromFit, WithoutDocuments
+from searchnb.collection.corpus import WithoutDocuments
 from searchnb.collection.snapshot import Snapshot
-from searchnb.collection.views import LeftOut, leave_out
-from searchnb.counts.sheet import score_own_rows
 from searchnb.documents import Document
 from searchnb.errors import InputError
 from searchnb.evaluation.metrics import Evaluation
-from searchnb.methods.base import Method, Parameters
+from searchnb.methods.base import Method
 from searchnb.prediction import Predictions
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.threads import text_slices
+from searchnb.scoring.answering import Answering, require_minimum
 from searchnb.scoring.cache import ScorerCache, require_documents
-from searchnb.scoring.predicting import predict_many, require_minimum
+from searchnb.scoring.leaving_out import LeaveOneOut
+from searchnb.scoring.predicting import predict_many
 from searchnb.scoring.scorer import Scorer
+from searchnb.scoring.stacking import fit_evidence
 
 
 class Outcomes:
@@ -39,45 +39,18 @@ class Outcomes:
         self.own[places[known]] = probabilities[known, truth[known]]
 
 
-class LeaveOneOut:
-    """Scores each document of a collection from the counts without it and its equals.
+def left_out_outcomes(
+    own: LeaveOneOut, methods: Sequence[Method], minimum: float = 0
+) -> list[Outcomes]:
+    answering = Answering(own.corpus.labels, None, minimum)
+    outcomes = [Outcomes(own.rows.classes) for _ in methods]
 
-    A method that is fitted is fitted once for each fold, on the other folds' documents.
-    """
+    def receive(method: int, places: Array, rows: Array) -> None:
+        answering.decide(rows)
+        outcomes[method].record(places, answering.predictions(rows))
 
-    def __init__(self, snapshot: Snapshot, limit: int | None = None) -> None:
-        require_documents(snapshot)
-        self.snapshot = snapshot
-        self.rows = snapshot.roster.take(slice(limit))
-
-    @cached_property
-    def documents(self) -> list[Document]:
-        return self.snapshot.fetch(self.rows)
-
-    def run(self, methods: Sequence[Method], minimum: float = 0) -> list[Outcomes]:
-        """The methods share one pass, so they must read the same statistic and kinds."""
-        snapshot, first = self.snapshot, methods[0]
-        count = 1 if not first.fitted else 2 if len(snapshot.roster.text_hashes) > 10_000 else 5
-        folds = snapshot.roster.folds(count)
-        outcomes = [Outcomes(self.rows.classes) for _ in methods]
-
-        def score(places: Array, fits: list[Parameters], part: slice, views: LeftOut) -> None:
-            for method, fit, outcome in zip(methods, fits, outcomes, strict=True):
-                rule = method.rule(views, fit)
-                rows, class_terms = rule.rows(views.cells), rule.class_terms(views)
-                scores = score_own_rows(views.features, rows, class_terms, method.weighing)
-                outcome.record(places[part], Predictions(snapshot.labels, scores, minimum))
-
-        for fold in range(count):
-            places = np.flatnonzero(folds[: len(self.rows.text_hashes)] == fold)
-            fits = [method.fit(HiddenFromFit(snapshot, folds == fold)) for method in methods]
-            texts, text_hashes = (
-                [self.documents[i].text for i in places],
-                self.rows.text_hashes[places],
-            )
-            use = partial(score, places, fits)
-            leave_out(snapshot, texts, text_hashes, first.statistic, first.kinds, use)
-        return outcomes
+    own.run(methods, receive)
+    return outcomes
 
 
 def _in_batches(
@@ -95,7 +68,7 @@ def _by_folds(snapshot: Snapshot, method: Method, count: int, minimum: float) ->
     outcomes = Outcomes(snapshot.roster.classes)
     for fold in range(count):
         rest, places = WithoutDocuments(snapshot, folds == fold), np.flatnonzero(folds == fold)
-        scorer = Scorer(rest, method, method.fit(rest))
+        scorer = Scorer(rest, method, fit_evidence(rest, method))
         for part, predictions in _in_batches(scorer, rest.held_out, minimum):
             outcomes.record(places[part], predictions)
     return outcomes
@@ -141,9 +114,10 @@ def evaluate(
         if not (listed := list(tests)):
             raise InputError("the test set is empty")
         return _on_test_set(scorers.scorer_on(snapshot, method), listed, minimum)
+    require_documents(snapshot)
     own = LeaveOneOut(snapshot)
     if folds is None:
-        protocol, outcomes = "leave-one-out", own.run([method], minimum)[0]
+        protocol, outcomes = "leave-one-out", left_out_outcomes(own, [method], minimum)[0]
     else:
         protocol, outcomes = f"{folds} folds", _by_folds(snapshot, method, folds, minimum)
     return _evaluation(method, protocol, snapshot.labels, own.documents, outcomes)

@@ -10,11 +10,12 @@ import numpy as np
 from searchnb.collection.snapshot import Snapshot
 from searchnb.errors import InputError
 from searchnb.evaluation.metrics import class_scores
-from searchnb.evaluation.protocols import LeaveOneOut
+from searchnb.evaluation.protocols import left_out_outcomes
 from searchnb.methods import METHODS, choose
 from searchnb.methods.base import Method
 from searchnb.methods.frequency import FrequencyMethod
-from searchnb.scoring.cache import default_method
+from searchnb.scoring.cache import default_method, require_documents
+from searchnb.scoring.leaving_out import LeaveOneOut
 
 METRICS = ("accuracy", "macro-f1")
 COARSE = tuple(step / 20 for step in range(1, 21))
@@ -57,6 +58,7 @@ def _variants(method: Method, fixed: dict[str, Any]) -> list[Method]:
 
 class _Search:
     def __init__(self, snapshot: Snapshot, metric: str) -> None:
+        require_documents(snapshot)
         segments = [segment for entry in snapshot.manifest.classes for segment in entry.segments]
         length = sum(s.words for s in segments) * 1.6 / max(sum(s.documents for s in segments), 1)
         self.own = LeaveOneOut(
@@ -73,10 +75,10 @@ class _Search:
 
         for _, group in itertools.groupby(sorted(methods, key=reading), reading):
             alike = list(group)
-            for method, outcomes in zip(alike, self.own.run(alike), strict=True):
+            for method, outcomes in zip(alike, left_out_outcomes(self.own, alike), strict=True):
                 figures = outcomes.truth == outcomes.answers
                 if self._metric == "macro-f1":
-                    width = len(self.own.snapshot.labels)
+                    width = len(self.own.corpus.labels)
                     per_class = class_scores(outcomes.truth, outcomes.answers, width)
                     figures = per_class["f1"][per_class["present"]]
                 self.scores[method] = float(np.mean(figures))

@@ -30,7 +30,7 @@ class Rule(NamedTuple):
     def class_terms(self, views: Views) -> Array:
         """A class with no documents cannot win."""
         prior = np.where(views.sizes > 0, self.prior, -np.inf)
-        return np.stack(np.broadcast_arrays(prior, self.slope, self.tempering, 1), axis=1).astype(
+        return np.stack(np.broadcast_arrays(prior, self.slope, self.tempering), axis=1).astype(
             float
         )
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from searchnb.collection.collection import Collection
 from searchnb.collection.snapshot import Snapshot
+from searchnb.documents import NO_CLASS
 from searchnb.errors import CollectionError
 from searchnb.methods import choose, from_spec
 from searchnb.methods.base import Method
@@ -23,6 +24,8 @@ def default_method(snapshot: Snapshot) -> Method:
 def require_documents(snapshot: Snapshot) -> None:
     if not snapshot.labels:
         raise CollectionError("the collection has no documents yet; add or index some first")
+    if snapshot.labels == [NO_CLASS]:
+        raise CollectionError("no document of the collection has a class yet; add some that do")
 
 
 class ScorerCache:

@@ -1,42 +1,68 @@
 """One read-only file for deployment: a method's scores, with no documents and no counts.
 
-It is a zip of JSON and plain arrays, so its members carry checksums and no code.
+It is a zip of JSON and plain arrays, so its members carry checksums and no code. `searchnb.json`
+holds the header, five members hold the score sheet, and `NAME/ARRAY` is an array of the attachment
+NAME. Format 1 has no attachments, and takes its labels from `info`.
 """
 
 import io
 import json
-import os
 import zlib
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from searchnb.counts.sheet import Rows
 from searchnb.errors import CollectionError, InputError
 from searchnb.files.outputs import replacing
-from searchnb.methods import choose, from_spec
 from searchnb.runtime.arrays import Array, group_starts, offsets, owners, ranges
-from searchnb.scoring.scorer import Scorer, SheetScorer
-from searchnb.store.manifest import parse_settings
-from searchnb.text.analyzer import analyzer_for
+from searchnb.scoring.scorer import Scorer
+from searchnb.scoring.stacking import Attachment
 from searchnb.text.features import CLASS_BITS
 
-_FORMAT = 1
+_FORMAT = 2
 _SMALL_SHIFT = 29  # a small file keeps 34 bits of each key, which still rarely collide
 _LEVELS = 127  # and rounds each cell to so many steps on either side of zero
 _ARRAYS = {"keys": "<i8", "row": "<f4", "lengths": "<u2", "classes": "<u2", "cell": "<f4"}
+UNSOUND = (zlib.error, ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError)
 
 
-def _take(rows: Rows, chosen: Array) -> Rows:
+class Export(NamedTuple):
+    header: dict[str, Any]
+    rows: Rows
+    attachments: dict[str, Attachment]
+
+
+def take(rows: Rows, chosen: Array) -> Rows:
     cells = ranges(rows.starts[chosen], rows.starts[chosen + 1])
     starts = offsets(np.diff(rows.starts)[chosen])
     return Rows(rows.keys[chosen], rows.row[chosen], starts, rows.classes[cells], rows.cell[cells])
 
 
-def _zipped(header: dict[str, Any], rows: Rows, small: bool) -> bytes:
+def _planes(array: Array) -> bytes:
+    """First bytes, then second bytes and so on: like compresses with like."""
+    flat = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).ravel()
+    return flat.view("u1").reshape(-1, array.itemsize).T.tobytes()
+
+
+def _from_planes(data: bytes, dtype: str) -> Array:
+    kind = np.dtype(dtype)
+    if kind.kind not in "biuf":
+        raise ValueError(dtype)
+    return np.frombuffer(data, "u1").reshape(kind.itemsize, -1).T.copy().view(kind).ravel()
+
+
+def _zipped(content: Export, small: bool) -> bytes:
     import zipfile
 
+    header, rows, attachments = content
+    listed = {
+        name: {
+            "settings": settings,
+            "arrays": {k: [a.dtype.newbyteorder("<").str, a.shape] for k, a in arrays.items()},
+        }
+        for name, (settings, arrays) in attachments.items()
+    }
     shift, cell, step = CLASS_BITS, rows.cell, 0.0
     if small:
         shift, step = _SMALL_SHIFT, float(np.abs(cell).max(initial=1e-9)) ** 0.5 / _LEVELS
@@ -45,16 +71,29 @@ def _zipped(header: dict[str, Any], rows: Rows, small: bool) -> bytes:
     columns = gaps, rows.row, np.diff(rows.starts), rows.classes, cell
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=4) as archive:
-        archive.writestr("searchnb.json", json.dumps({**header, "shift": shift, "step": step}))
+        header = {**header, "shift": shift, "step": step, "attachments": listed}
+        archive.writestr("searchnb.json", json.dumps(header))
         for (name, dtype), column in zip(_ARRAYS.items(), columns, strict=True):
             array = column.astype("i1" if small and name == "cell" else dtype)
-            # First bytes, then second bytes and so on: like compresses with like.
-            archive.writestr(name, array.view("u1").reshape(-1, array.itemsize).T.tobytes())
+            archive.writestr(name, _planes(array))
+        for name, attachment in attachments.items():
+            for key, array in attachment.arrays.items():
+                archive.writestr(f"{name}/{key}", _planes(array))
     return buffer.getvalue()
 
 
+def _attachments(scorer: Scorer) -> dict[str, Attachment]:
+    attachments = scorer.further.attachments() if scorer.further else {}
+    if scorer.corrections:
+        attachments["corrections"] = Attachment(
+            {"labels": list(scorer.corrections.values())},
+            {"signatures": np.array(list(scorer.corrections), np.int64)},
+        )
+    return attachments
+
+
 def export(scorer: Scorer, info: dict[str, Any], path: str, max_size: int | None) -> int:
-    parts = [_take(part, np.flatnonzero(part.row)) for part in scorer.all_rows()[0]]
+    parts = [take(part, np.flatnonzero(part.row)) for part in scorer.all_rows()[0]]
     keys, row, _, classes, cell = (np.concatenate(column) for column in zip(*parts, strict=True))
     rows = Rows(
         keys, row, offsets(np.concatenate([np.diff(p.starts) for p in parts])), classes, cell
@@ -62,12 +101,14 @@ def export(scorer: Scorer, info: dict[str, Any], path: str, max_size: int | None
     header = {
         "format": _FORMAT,
         "info": info,
+        "labels": scorer.labels,
         "fingerprint": scorer.analyzer.fingerprint,
         "terms": scorer.class_terms.tolist(),
     }
-    data = _zipped(header, rows, small=False)
+    content = Export(header, rows, _attachments(scorer))
+    data = _zipped(content, small=False)
     if max_size is not None and len(data) > max_size:
-        data = _shrunk(header, rows, _worth(scorer, rows), max_size)
+        data = _shrunk(content, _worth(scorer, rows), max_size)
     with replacing(path) as file:
         file.write(data)
     return len(data)
@@ -83,20 +124,21 @@ def _worth(scorer: Scorer, rows: Rows) -> Array:
     return worth
 
 
-def _shrunk(header: dict[str, Any], rows: Rows, worth: Array, max_size: int) -> bytes:
-    ranked = np.argsort(-worth, kind="stable")
+def _shrunk(content: Export, worth: Array, max_size: int) -> bytes:
+    rows, ranked = content.rows, np.argsort(-worth, kind="stable")
     count = len(ranked)
     while count:
         chosen = np.sort(ranked[:count])
         chosen = chosen[group_starts(rows.keys[chosen] >> _SMALL_SHIFT)[:-1]]
-        data = _zipped(header, _take(rows, chosen), small=True)
+        data = _zipped(content._replace(rows=take(rows, chosen)), small=True)
         if len(data) <= max_size:
             return data
         count = int(count * min(max_size / len(data), 0.97))
     raise InputError(f"no export fits in {max_size:,} bytes; raise the maximum size")
 
 
-def _load(path: str) -> tuple[dict[str, Any], Rows]:
+def load(path: str) -> Export:
+    """Read a file of any format so far. One of `UNSOUND` means that it is no intact export."""
     import zipfile
 
     try:
@@ -104,77 +146,36 @@ def _load(path: str) -> tuple[dict[str, Any], Rows]:
             header = json.loads(archive.read("searchnb.json"))
             if header["format"] > _FORMAT:
                 raise CollectionError(f"{path} has a newer format than this searchnb; upgrade it")
-            arrays = []
-            for name, dtype in _ARRAYS.items():
-                kind = np.dtype("i1" if header["step"] and name == "cell" else dtype)
-                planes = np.frombuffer(archive.read(name), "u1").reshape(kind.itemsize, -1)
-                arrays.append(planes.T.copy().view(kind).ravel())
-        gaps, row, lengths, classes, cell = arrays
-        if header["step"]:
-            cell = np.sign(cell) * (cell * header["step"]) ** 2
-        rows = Rows(
-            gaps.cumsum() << header["shift"], row, offsets(lengths), classes.astype("i4"), cell
-        )
-        # The kernels check no bounds, so a stranger's file is checked here.
-        width = len(header["info"]["classes"])
-        sound = len(gaps) == len(row) == len(lengths) and rows.starts[-1] == len(classes) == len(
-            cell
-        )
-        if (
-            not sound
-            or not lengths.all()
-            or np.shape(header["terms"]) != (1, 4, width)
-            or classes.max(initial=0) >= width
-        ):
-            raise ValueError(path)
-        return header, rows
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        ValueError,
-        KeyError,
-        TypeError,
-        EOFError,
-        RuntimeError,
+            if header["format"] == 1:
+                header["labels"], header["attachments"] = list(header["info"]["classes"]), {}
+                header["terms"] = [terms[:3] for terms in header["terms"]]
+            types = {**_ARRAYS, "cell": "i1"} if header["step"] else _ARRAYS
+            gaps, row, lengths, classes, cell = (
+                _from_planes(archive.read(name), dtype) for name, dtype in types.items()
+            )
+            attachments = {
+                name: Attachment(
+                    listed["settings"],
+                    {
+                        key: _from_planes(archive.read(f"{name}/{key}"), dtype).reshape(shape)
+                        for key, (dtype, shape) in listed["arrays"].items()
+                    },
+                )
+                for name, listed in header["attachments"].items()
+            }
+    except zipfile.BadZipFile:
+        raise ValueError(path) from None
+    if header["step"]:
+        cell = np.sign(cell) * (cell * header["step"]) ** 2
+    rows = Rows(gaps.cumsum() << header["shift"], row, offsets(lengths), classes.astype("i4"), cell)
+    # The kernels check no bounds, so a stranger's file is checked here.
+    width = len(header["labels"])
+    if not (
+        len(gaps) == len(row) == len(lengths)
+        and rows.starts[-1] == len(classes) == len(cell)
+        and lengths.all()
+        and np.shape(header["terms"]) == (1, 3, width)
+        and classes.max(initial=0) < width
     ):
-        raise CollectionError(f"{path} is neither a collection nor an intact export") from None
-    except OSError as error:
-        raise CollectionError(f"cannot read {path}: {error.strerror}") from error
-
-
-class _FileScorer(SheetScorer):
-    def __init__(self, header: dict[str, Any], rows: Rows) -> None:
-        info = header["info"]
-        analyzer, class_terms = analyzer_for(parse_settings(info)), np.array(header["terms"], float)
-        labels = list(info["classes"])
-        super().__init__(from_spec(info["method"]), labels, analyzer, class_terms, len(rows.cell))
-        self._rows, self._mask = rows, -1 << header["shift"]
-
-    def all_rows(self) -> tuple[list[Rows], int]:
-        return [self._rows], len(self._rows.cell)
-
-    def rows_for(self, codes: Array, texts: int) -> Rows:
-        features = self.analyzer.features(codes, texts, self.method.kinds).keys & self._mask
-        keys = self._rows.keys
-        places = keys.searchsorted(features).clip(max=len(keys) - 1)
-        return _take(self._rows, np.unique(places[keys[places] == features] if len(keys) else keys))
-
-
-class Exported:
-    """Stands in for `ScorerCache` when a classifier is opened on a file."""
-
-    def __init__(self, path: str) -> None:
-        self._header, rows = _load(path)
-        self._scorer = _FileScorer(self._header, rows)
-        if self._header["fingerprint"] != self._scorer.analyzer.fingerprint:
-            name = os.path.basename(path)
-            raise CollectionError(f"{name} was made with other dictionaries; export it again")
-
-    def info(self) -> dict[str, Any]:
-        return dict(self._header["info"])
-
-    def scorer(self, name: str | None, options: Mapping[str, Any]) -> SheetScorer:
-        method = self._scorer.method
-        if (name or options) and choose(method, name, options) != method:
-            raise InputError(f"an exported file holds one method, and this one holds {method}")
-        return self._scorer
+        raise ValueError(path)
+    return Export(header, rows, attachments)

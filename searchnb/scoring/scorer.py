@@ -9,9 +9,13 @@ from searchnb.collection.corpus import Corpus
 from searchnb.collection.snapshot import IndexCounts, Snapshot
 from searchnb.collection.views import Views
 from searchnb.counts.sheet import Rows, Sheet
+from searchnb.documents import NO_CLASS
 from searchnb.methods.base import Method, Parameters
 from searchnb.runtime.arrays import Array, unique
 from searchnb.runtime.jit import compiling
+from searchnb.scoring.answering import Answering
+from searchnb.scoring.corrections import Corrections, corrected_among, corrections_of
+from searchnb.scoring.stacking import FurtherEvidence, further_evidence
 from searchnb.text.analyzer import Analyzer
 from searchnb.text.features import WORD
 
@@ -27,14 +31,20 @@ class SheetScorer(ABC):
     """
 
     def __init__(
-        self, method: Method, labels: list[str], analyzer: Analyzer, class_terms: Array, cells: int
+        self,
+        method: Method,
+        labels: list[str],
+        analyzer: Analyzer,
+        class_terms: Array,
+        cells: int,
+        further: FurtherEvidence | None,
+        corrections: Corrections,
     ) -> None:
-        self.method, self.labels, self.analyzer, self.class_terms = (
-            method,
-            labels,
-            analyzer,
-            class_terms,
-        )
+        self.method, self.labels, self.analyzer = method, labels, analyzer
+        self.class_terms, self.further, self.corrections = class_terms, further, corrections
+        # Whether the answer is simply the class that the counts favour.
+        self.plain = not (further or corrections or labels[0] == NO_CLASS)
+        self._usual: Answering | None = None
         self._credit, self._character_cost = _CELL * cells, _CHARACTER
         self._mask = -1
         self._sheet: Sheet | None = None
@@ -69,11 +79,37 @@ class SheetScorer(ABC):
         self._credit -= time.perf_counter() - started
         return sheet
 
-    def score(self, texts: Sequence[str], class_terms: Array) -> Array:
-        """For each text, a probability for each class and then the winner's position, or -1."""
+    def score(self, texts: Sequence[str]) -> Array:
+        """A `plain` scorer's rows for `Predictions`, from one kernel."""
         codes = self.analyzer.codes(texts)
         sheet = self._sheet or self._sheet_for(codes, len(texts))
-        return sheet.score(codes, len(texts), self.analyzer.stop_keys, class_terms)
+        return sheet.score(codes, len(texts), self.analyzer.stop_keys, self.class_terms, True)
+
+    def count_evidence(self, codes: Array, texts: int) -> Array:
+        """What the counts alone say of each text."""
+        sheet = self._sheet or self._sheet_for(codes, texts)
+        return sheet.score(codes, texts, self.analyzer.stop_keys, self.class_terms, False)
+
+    def evidence(self, texts: Sequence[str], codes: Array) -> Array:
+        rows = self.count_evidence(codes, len(texts))
+        if self.further:
+            self.further.stack(rows, texts, codes)
+        return rows
+
+    def answering(self, labels: Iterable[str] | None, minimum: float) -> Answering:
+        if labels is not None or minimum != 0:
+            return Answering(self.labels, labels, minimum)
+        self._usual = self._usual or Answering(self.labels)
+        return self._usual
+
+    def answer(self, texts: Sequence[str], answering: Answering) -> Array:
+        """Rows for `answering.predictions`."""
+        codes = self.analyzer.codes(texts)
+        rows = self.evidence(texts, codes)
+        answering.decide(rows)
+        for text, labels in corrected_among(self.corrections, codes, len(texts)):
+            answering.overrule(rows[text], labels)
+        return rows
 
 
 class Scorer(SheetScorer):
@@ -85,7 +121,13 @@ class Scorer(SheetScorer):
             self._indexes = corpus.memo(IndexCounts, lambda: IndexCounts(corpus))
         cells = 0 if self._indexes else corpus.table(method.statistic).size(method.kinds)
         super().__init__(
-            method, corpus.labels, corpus.analyzer, self._rule.class_terms(views), cells
+            method,
+            corpus.labels,
+            corpus.analyzer,
+            self._rule.class_terms(views),
+            cells,
+            further_evidence(corpus, method, parameters),
+            corrections_of(corpus.analyzer, corpus.corrected()),
         )
         if self._indexes:
             self._credit = _INDEX_WORD * int(corpus.totals[:, WORD, 0].sum())

@@ -1,0 +1,57 @@
+"""The one place where further evidence joins that of the counts.
+
+Evidence has the form that `answering.py` describes. New texts and left-out documents pass through
+the same stack, so that leave-one-out measures what `classify` does.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from searchnb.collection.corpus import Corpus
+from searchnb.collection.views import LeftOut
+from searchnb.methods.base import Method, Parameters
+from searchnb.runtime.arrays import Array
+from searchnb.text.analyzer import Analyzer
+
+
+class Attachment(NamedTuple):
+    """What an export carries beside the score sheet, under one name."""
+
+    settings: dict[str, Any]  # plain JSON values
+    arrays: dict[str, Array]  # of numbers
+
+
+class FurtherEvidence(ABC):
+    """Changes rows of evidence in place. It sets a row's last value to 0 if it knows the text."""
+
+    @abstractmethod
+    def stack(self, rows: Array, texts: Sequence[str], codes: Array) -> None:
+        """For new texts, whose analyzer's `codes` are at hand. Several threads may call at once."""
+
+    @abstractmethod
+    def stack_left_out(self, rows: Array, texts: Sequence[str], views: LeftOut) -> None:
+        """For training texts, each without the documents that its view leaves out."""
+
+    @abstractmethod
+    def attachments(self) -> dict[str, Attachment]:
+        """What `exported_evidence` needs to make it again."""
+
+
+def fit_evidence(corpus: Corpus, method: Method) -> Parameters:
+    """Everything that is fitted: the method's parameters, and those of the stack."""
+    return method.fit(corpus)
+
+
+def further_evidence(
+    corpus: Corpus, method: Method, parameters: Parameters
+) -> FurtherEvidence | None:
+    """What a collection knows beyond its counts, with parameters from `fit_evidence`."""
+    return None
+
+
+def exported_evidence(
+    attachments: Mapping[str, Attachment], labels: list[str], analyzer: Analyzer
+) -> FurtherEvidence | None:
+    """The same, from an export. A ValueError means that the attachments are not sound."""
+    return None
