@@ -8,7 +8,6 @@ from searchnb.counts.table import Run
 from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array, group_starts, offsets, owners
 from searchnb.runtime.jit import Kernel
-from searchnb.text.analyzer import Features
 from searchnb.text.features import CLASS_MASK
 
 
@@ -16,7 +15,7 @@ class Cells(NamedTuple):
     """Rows of counts.
 
     Each row belongs to a view of the collection. Ordinary scoring has one view; leave-one-out has
-    one for each text, the collection without that text.
+    one for each text, the collection without that text's group.
     """
 
     keys: Array  # of each row's feature
@@ -44,46 +43,72 @@ class Cells(NamedTuple):
         return np.bincount(self.rows(), values, len(self.keys))
 
     def find(self, features: Array) -> Array:
-        """The row of each feature, or -1. The rows must be in key order."""
+        """The row of each feature, or -1. The rows must be in key order, and the features too."""
         if not len(self.keys):
             return np.full(len(features), -1)
-        order = np.argsort(features)  # searching in order is several times as fast
-        rows = np.empty(len(features), np.int64)
-        rows[order] = np.minimum(self.keys.searchsorted(features[order]), len(self.keys) - 1)
+        rows = np.minimum(self.keys.searchsorted(features), len(self.keys) - 1)
         return np.where(self.keys[rows] == features, rows, -1)
 
-    def without(self, features: Features, own_values: Array, copies: Array) -> "Cells":
-        """A row for each feature of each text, less that text's own counts.
+    def without(self, absent: "Absent", rows: Array, texts: Array, groups: Array) -> "Cells":
+        """These rows, each as it is without the group of the text that it belongs to.
 
-        `copies[text, class]` is how many documents of the class have that text.
+        `texts` has each row's text, and `groups` each text's group; both ascend. A row of -1 is
+        empty. The cells change while this runs, so no other thread may be reading them.
         """
-        rows, texts = self.find(features.keys), features.texts()
         starts = offsets(np.append(np.diff(self.starts), 0)[rows])
-        subtract = _subtract.sized(3 * int(starts[-1]))
-        classes, values = subtract(
-            self.starts, self.classes, self.values, rows, starts, texts, own_values, copies
-        )
-        return Cells(features.keys, texts, starts, classes, values)
+        read = _read_without.sized(2 * int(starts[-1]) + 8 * len(absent.rows))
+        classes, values = read(*self[2:], *absent, rows, starts, groups[texts])
+        return Cells(np.append(self.keys, 0)[rows], texts, starts, classes, values)
+
+
+class Absent(NamedTuple):
+    """What some groups of documents have added to some `Cells`."""
+
+    starts: Array  # where each group's documents start
+    classes: Array  # of each document
+    copies: Array  # how many equal documents it stands for
+    spans: Array  # (documents, 2): where its features start and end
+    rows: Array  # of each feature, in the cells
+    values: Array  # what each feature added
 
 
 @Kernel
-def _subtract(
+def _read_without(
     old_starts: Array,
     old_classes: Array,
     old_values: Array,
+    members: Array,
+    own_classes: Array,
+    copies: Array,
+    spans: Array,
+    own_rows: Array,
+    own_values: Array,
     rows: Array,
     starts: Array,
-    texts: Array,
-    own_values: Array,
-    copies: Array,
+    groups: Array,
 ) -> tuple[Array, Array]:
+    """Group by group: subtract its documents, copy its rows, and add the documents again."""
+    columns = old_values.shape[1]
     classes = np.empty(starts[-1], np.int32)
-    values = np.empty((starts[-1], old_values.shape[1]), np.int64)
-    for row in range(len(rows)):
-        shift = old_starts[rows[row]] - starts[row]
-        for cell in range(starts[row], starts[row + 1]):
-            classes[cell] = old_classes[cell + shift]
-            times = copies[texts[row], classes[cell]]
-            for k in range(old_values.shape[1]):
-                values[cell, k] = old_values[cell + shift, k] - times * own_values[row, k]
+    values = np.empty((starts[-1], columns), np.int64)
+    row = 0
+    for group in range(len(members) - 1):
+        for sign in (-1, 1):
+            for document in range(members[group], members[group + 1]):
+                own, times = own_classes[document], sign * copies[document]
+                for i in range(spans[document, 0], spans[document, 1]):
+                    if own_rows[i] < 0:
+                        continue
+                    cell, last = old_starts[own_rows[i]], old_starts[own_rows[i] + 1] - 1
+                    while cell < last and old_classes[cell] != own:
+                        cell += 1
+                    for k in range(columns):
+                        old_values[cell, k] += times * own_values[i, k]
+            while row < len(rows) and groups[row] == group:
+                shift = old_starts[rows[row]] - starts[row]
+                for cell in range(starts[row], starts[row + 1]):
+                    classes[cell] = old_classes[cell + shift]
+                    for k in range(columns):
+                        values[cell, k] = old_values[cell + shift, k]
+                row += 1
     return classes, values

@@ -11,9 +11,10 @@ from searchnb.collection.views import LeftOut, Views
 from searchnb.counts.cells import Cells
 from searchnb.counts.sheet import COUNTED, PER_WORD
 from searchnb.counts.statistics import FREQUENCY, RATE_UNIT
+from searchnb.counts.table import CountTable, tally
 from searchnb.methods.base import Method
-from searchnb.runtime.arrays import Array
-from searchnb.text.features import WORD, WORD_PAIR
+from searchnb.runtime.arrays import Array, group_starts
+from searchnb.text.features import CLASS_BITS, CLASS_MASK, WORD, WORD_PAIR
 
 
 class Weights(NamedTuple):
@@ -23,6 +24,26 @@ class Weights(NamedTuple):
     rows: Array  # the row of each cell
 
 
+def _by_frequency(corpus: Corpus, kinds: int) -> tuple[Cells, Array, Array]:
+    """The table with one row for all features of a document frequency, which are weighed alike.
+
+    Also each row's frequency, and its number of features.
+    """
+
+    def compute() -> tuple[Cells, Array, Array]:
+        runs, features = [], np.zeros(int(corpus.sizes.sum()) + 1, np.int64)
+        for run in corpus.table(FREQUENCY).slices(kinds):
+            cells = corpus.cells(run)
+            frequencies = cells.row_sums(cells.values[:, 0]).astype(np.int64)
+            keys = frequencies[cells.rows()] << CLASS_BITS | run.keys & CLASS_MASK
+            runs.append(tally(keys, run.values))
+            np.add.at(features, frequencies, 1)
+        cells = corpus.cells(CountTable(runs, FREQUENCY.columns).merged())
+        return cells, cells.keys >> CLASS_BITS, features[cells.keys >> CLASS_BITS]
+
+    return corpus.memo((_by_frequency, kinds), compute)
+
+
 class Weighting(NamedTuple):
     """The options that do not depend on alpha."""
 
@@ -30,14 +51,20 @@ class Weighting(NamedTuple):
     max_df: float
     kinds: int
 
+    def _factors(self, frequencies: Array, documents: Array) -> tuple[Array, Array]:
+        """Whether features with these document frequencies are used, and the factor on each."""
+        used = (frequencies > 0) & (frequencies <= self.max_df * documents)
+        idf = np.log(np.maximum(documents / (1 + frequencies), 1)) if self.tfidf else 1.0
+        return used, used * idf
+
+    def _amounts(self, cells: Cells) -> Array:
+        return cells.values[:, 2] / RATE_UNIT if self.tfidf else cells.values[:, 1]
+
     def _weights(self, cells: Cells, documents: Array) -> Weights:
         rows = cells.rows()
-        df, total = np.bincount(rows, cells.values[:, 0], len(cells.keys)), documents[cells.views]
-        used = (df > 0) & (df <= self.max_df * total)
-        if not self.tfidf:
-            return Weights(used, used * 1.0, cells.values[:, 1] * used[rows], rows)
-        idf = used * np.log(np.maximum(total / (1 + df), 1))
-        return Weights(used, idf, cells.values[:, 2] / RATE_UNIT * idf[rows], rows)
+        frequencies = np.bincount(rows, cells.values[:, 0], len(cells.keys))
+        used, row = self._factors(frequencies, documents[cells.views])
+        return Weights(used, row, self._amounts(cells) * row[rows], rows)
 
     def weights(self, views: Views, cells: Cells) -> Weights:
         compute = partial(self._weights, cells, views.sizes.sum(axis=1))
@@ -52,10 +79,10 @@ class Weighting(NamedTuple):
 
     def _table_sums(self, corpus: Corpus, documents: int) -> Array:
         def compute() -> Array:
-            total = np.zeros(len(corpus.labels) + 1)
-            for run in corpus.table(FREQUENCY).slices(self.kinds):
-                total += self._sums(corpus.cells(run), np.array([documents]), len(corpus.labels))[0]
-            return total
+            cells, frequencies, features = _by_frequency(corpus, self.kinds)
+            used, row = self._factors(frequencies, np.array(documents))
+            cell = self._amounts(cells) * row[cells.rows()]
+            return np.append(np.bincount(cells.classes, cell, len(corpus.labels)), features @ used)
 
         return corpus.memo((self, documents), compute)
 
@@ -65,9 +92,10 @@ class Weighting(NamedTuple):
         def compute() -> Array:
             documents, width = views.sizes.sum(axis=1), views.sizes.shape[1]
             sums = np.array([self._table_sums(views.corpus, n) for n in documents.tolist()])
-            if isinstance(views, LeftOut):  # only the text's own rows differ from the table's
-                sums -= self._sums(views.with_own_counts(), documents, width)
-                sums += self._sums(views.cells, documents, width)
+            if isinstance(views, LeftOut):  # only the rows of what is missing differ
+                by_group = documents[group_starts(views.groups)[:-1]]
+                before, after = (self._sums(rows, by_group, width) for rows in views.changed_rows)
+                sums += (after - before)[views.groups]
             return sums
 
         sums = views.memo(("sums", self), compute)

@@ -104,9 +104,7 @@ class Pso(Method):
 
         mass = _counts(views.corpus, keys).sum(axis=0)[None]
         if isinstance(views, LeftOut):
-            selected = weight_of(views.features.keys) > 0
-            own = np.bincount(views.features.texts(), selected, len(views.copies))
-            mass = mass - views.copies * own[:, None]
+            mass = mass - views.missing_counts(keys)
         return Rule(log_prior(views.sizes, 1), -np.log(mass + max(len(keys), 1)), weigh)
 
 

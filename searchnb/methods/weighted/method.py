@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from searchnb.collection.corpus import Corpus, HiddenFromFit
+from searchnb.collection.near_copies import near_copies
 from searchnb.collection.views import LeftOut, Views, leave_out
 from searchnb.counts.cells import Cells
 from searchnb.counts.sheet import DAMPED
@@ -72,7 +73,8 @@ class Weighted(Method):
         weights, biases = _UNFITTED, np.zeros(len(corpus.labels))
         factor, tempering = 1.0, 0.0
         whole = corpus.whole if type(corpus) is HiddenFromFit else corpus
-        sizes = np.bincount(whole.roster.distinct().classes, minlength=len(corpus.labels))
+        distinct = near_copies(whole).distinct(whole.roster)
+        sizes = np.bincount(distinct.classes, minlength=len(corpus.labels))
         if np.count_nonzero(sizes >= _SMALLEST_CLASS) > 1:
             choices = _choices(corpus, whole, sizes >= _SMALLEST_CLASS)
             trust = max(calibrate(choices, _START, biases, (0.0,))[0], 0.02)
@@ -111,7 +113,7 @@ def _context(views: Views) -> tuple[Array, Array, Array]:
 def _choices(corpus: Corpus, whole: Corpus, eligible: Array) -> Choices:
     """The leave-one-out evidence of a sample."""
     limit = min(_SAMPLE_TEXTS, max(500, _SAMPLE_PAIRS // len(eligible)))
-    rows, texts = corpus.sample(limit, _SAMPLE_CHARACTERS)
+    rows, texts = near_copies(whole).sample(corpus, limit, _SAMPLE_CHARACTERS)
     texts = [text for text, keep in zip(texts, eligible[rows.classes], strict=True) if keep]
     rows = rows.take(eligible[rows.classes])
     count = min(int(eligible.sum()), 1 + _RIVALS + _OTHERS)
@@ -119,13 +121,15 @@ def _choices(corpus: Corpus, whole: Corpus, eligible: Array) -> Choices:
     classes = np.empty((len(texts), count), np.int64)
     scales = _context(Views(corpus))[0]
 
-    def fill(part: slice, views: LeftOut) -> None:
-        random = np.random.default_rng(part.start)
+    def fill(part: Array, views: LeftOut) -> None:
+        random = np.random.default_rng(part[0])
         classes[part] = _candidates(views, rows.classes[part], eligible, count, scales, random)
         places = np.full(views.copies.shape, -1)
         np.put_along_axis(places, classes[part], np.arange(count), axis=1)
-        run = sum_evidence.sized(25 * len(views.cells.classes) + evidence[part].size // 2)
-        run(*views.features, *views.cells[2:], *_context(views), places, evidence[part])
+        sums = np.empty((len(part), *evidence.shape[1:]), np.float32)
+        run = sum_evidence.sized(25 * len(views.cells.classes) + sums.size // 2)
+        run(*views.features, *views.cells[2:], *_context(views), places, sums)
+        evidence[part] = sums
 
     leave_out(whole, texts, rows.text_hashes, PRESENCE, KINDS, fill)
     counts = np.ones(count)

@@ -1,0 +1,153 @@
+"""Groups of documents that are left out together: equal texts, and near-copies.
+
+A repost, a filled-in template or an augmented text gives away the answer to its original, so an
+estimate that keeps one while it scores the other is far too high.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from searchnb.collection.corpus import Corpus, Roster
+from searchnb.runtime.arrays import Array, group_starts, offsets, owners, ranges
+from searchnb.text.resemblance import Shingles, first_alike, shingles
+
+# A large collection is first judged by this much of it, and is read to the end only if so large a
+# share of its texts seem to have near-copies.
+_TRIAL_TEXTS, _TRIAL_CHARACTERS, _HARMLESS_SHARE = 24_000, 4_000_000, 0.05
+_BATCH_CHARACTERS = 200_000
+# So many different texts of one form are a pattern that new texts will follow too, and no copies:
+# the first number where they are most of a class, and the second anywhere.
+_PATTERN_IN_CLASS, _PATTERN = 20, 1000
+
+
+class Groups:
+    """`numbers` has each roster row's group, which goes by the first of its rows."""
+
+    def __init__(self, roster: Roster, numbers: Array) -> None:
+        self.roster, self.numbers = roster, numbers
+
+    def of(self, text_hashes: Array) -> Array:
+        """The group of each of these texts of the collection."""
+        numbers: Array = self.numbers[self.roster.text_hashes.searchsorted(text_hashes)]
+        return numbers
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The number of different texts, by group."""
+        firsts = group_starts(self.roster.text_hashes)[:-1]
+        return np.bincount(self.numbers[firsts], minlength=len(self.numbers))
+
+    @property
+    def near_copies(self) -> int:
+        """How many different texts there are beyond the first of each group."""
+        return int(self.sizes.sum() - np.count_nonzero(self.sizes))
+
+    @cached_property
+    def _by_group(self) -> tuple[Array, Array]:
+        counts = np.bincount(self.numbers, minlength=len(self.numbers))
+        return np.argsort(self.numbers, kind="stable"), offsets(counts)
+
+    def members(self, groups: Array) -> tuple[Array, Roster]:
+        """The rows of these groups, one group after another, and where each group's start."""
+        order, starts = self._by_group
+        first, end = starts[groups], starts[groups + 1]
+        return offsets(end - first), self.roster.take(order[ranges(first, end)])
+
+    def distinct(self, rows: Roster) -> Roster:
+        """The first of these rows for each group and class."""
+        rows = rows.distinct()
+        groups = self.of(rows.text_hashes)
+        shared = np.flatnonzero(self.sizes[groups] > 1)
+        keep = self.sizes[groups] == 1
+        cells = groups[shared] << 32 | rows.classes[shared]
+        keep[shared[np.unique(cells, return_index=True)[1]]] = True
+        return rows.take(keep)
+
+    def sample(self, corpus: Corpus, documents: int, characters: int) -> tuple[Roster, list[str]]:
+        """A text for each of the first groups in hash order, up to either limit.
+
+        Its near-copies count towards the characters, since they are read to be left out.
+        """
+        rows = self.distinct(corpus.roster).take(slice(documents))
+        sizes = self.sizes[self.of(rows.text_hashes)].tolist()
+        texts: list[str] = []
+        while len(texts) < len(sizes) and characters > 0:
+            for document in corpus.fetch(rows.take(slice(len(texts), 2 * len(texts) + 250))):
+                if characters > 0:
+                    characters -= len(document.text) * sizes[len(texts)]
+                    texts.append(document.text)
+        return rows.take(slice(len(texts))), texts
+
+    def folds(self, count: int) -> Array:
+        """A fold for each roster row. Classes are spread evenly, and groups stay together."""
+        firsts = np.flatnonzero(self.sizes)
+        order = firsts[np.lexsort((-self.sizes[firsts], self.roster.classes[firsts]))]
+        folds = np.empty(len(self.numbers), np.int64)
+        folds[order] = np.arange(len(order)) % count
+        by_row: Array = folds[self.numbers]
+        return by_row
+
+
+class _Finder:
+    """Reads a collection's different texts in hash order, as far as it is asked to."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus, self._starts = corpus, group_starts(corpus.roster.text_hashes)
+        self._texts = len(self._starts) - 1
+        self._parts: list[Shingles] = []
+        self._read = 0
+
+    @property
+    def finished(self) -> bool:
+        return self._read == self._texts
+
+    def _search(self, texts: int, characters: float) -> Array:
+        """For each different text, the first of its group. Unread texts stand alone."""
+        step = 100
+        while self._read < min(texts, self._texts) and characters > 0:
+            rows = self._starts[self._read : min(self._read + step, texts, self._texts)]
+            batch = [d.text for d in self._corpus.fetch(self._corpus.roster.take(rows))]
+            self._parts.append(shingles(batch))
+            self._read += len(batch)
+            length = sum(map(len, batch))
+            characters -= length
+            step = min(4 * step, _BATCH_CHARACTERS * len(batch) // (length + 1) + 100)
+        firsts = np.arange(self._texts)
+        if self._parts:
+            firsts[: self._read] = first_alike(self._parts)
+        return firsts
+
+    def _groups(self, firsts: Array) -> Groups:
+        roster = self._corpus.roster
+        classes = roster.classes[self._starts[:-1]]
+        shared = np.flatnonzero(np.bincount(firsts)[firsts] >= _PATTERN_IN_CLASS)
+        cells, counts = np.unique(firsts[shared] << 32 | classes[shared], return_counts=True)
+        dominant = 4 * counts > 3 * np.bincount(classes)[cells & 0xFFFFFFFF]
+        patterns = np.bincount(firsts) > _PATTERN
+        patterns[cells[dominant & (counts >= _PATTERN_IN_CLASS)] >> 32] = True
+        firsts = np.where(patterns[firsts], np.arange(len(firsts)), firsts)
+        return Groups(roster, self._starts[firsts][owners(self._starts)])
+
+    def find(self, complete: bool) -> Groups:
+        if not complete:
+            groups = self._groups(self._search(_TRIAL_TEXTS, _TRIAL_CHARACTERS))
+            # Both texts of a pair are among those read with the square of their share.
+            seen = groups.near_copies * self._texts
+            if self.finished or seen < _HARMLESS_SHARE * self._read**2:
+                return groups
+        return self._groups(self._search(self._texts, np.inf))
+
+
+def near_copies(corpus: Corpus, *, complete: bool = False) -> Groups:
+    """The groups of a corpus, which are found once.
+
+    A large corpus with too few near-copies to mislead a fit is not read to the end, unless
+    `complete` is asked for. From then on the complete groups serve every caller.
+    """
+    found: dict[bool, Groups] = corpus.memo(Groups, dict)
+    if True not in found and complete not in found:
+        finder = _Finder(corpus)
+        groups = finder.find(complete)
+        found[finder.finished] = groups
+    return found.get(True) or found[False]
