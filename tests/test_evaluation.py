@@ -6,6 +6,7 @@ import pytest
 from sklearn import metrics
 
 from searchnb import Classifier, InputError
+from searchnb.collection.near_copies import near_copies
 from searchnb.methods import METHODS
 from tests.helpers import corpus, made_up
 
@@ -79,7 +80,7 @@ def test_folds_equal_really_building_without_each_fold(make, method):
     classifier = make(ROWS)
     result, folds = (
         classifier.evaluate(method=method, folds=3),
-        classifier._collection.current().roster.folds(3),
+        near_copies(classifier._collection.current()).folds(3),
     )
     held = [text for text, fold in zip(result.texts, folds, strict=True) if fold == 1]
     expected = make((row for row in ROWS if row[1] not in held), method=method).classify_many(held)

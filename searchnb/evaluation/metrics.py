@@ -57,6 +57,7 @@ class Evaluation:
     confidence: Array
     unknown_labels: dict[str, int] = field(default_factory=dict)  # true labels with no class
     in_collection: int = 0  # test texts that also stand in the collection
+    near_copies: int = 0  # texts of the collection that nearly repeat another, and left with it
 
     def __repr__(self) -> str:
         return f"<Evaluation of {self.method}, {self.protocol}: accuracy {self.accuracy:.4f}>"
@@ -180,6 +181,7 @@ class Evaluation:
             "abstentions": self.abstentions,
             "unknown_labels": self.unknown_labels,
             "in_collection": self.in_collection,
+            "near_copies": self.near_copies,
             "per_class": self.per_class,
             "labels": self.labels,
             "confusion": self.confusion.tolist(),

@@ -7,6 +7,7 @@ import numpy as np
 
 from searchnb.collection.building import hash_texts
 from searchnb.collection.corpus import WithoutDocuments
+from searchnb.collection.near_copies import near_copies
 from searchnb.collection.snapshot import Snapshot
 from searchnb.documents import Document
 from searchnb.errors import InputError
@@ -62,9 +63,12 @@ def _in_batches(
 
 
 def _by_folds(snapshot: Snapshot, method: Method, count: int, minimum: float) -> Outcomes:
-    folds = snapshot.roster.folds(max(count, 1))
+    folds = near_copies(snapshot, complete=True).folds(max(count, 1))
     if not 2 <= count <= folds.max() + 1:
-        raise InputError(f"folds must be from 2 to the number of distinct texts, not {count}")
+        raise InputError(
+            f"folds must be from 2 to the number of distinct texts, not {count};"
+            " near-copies count as one"
+        )
     outcomes = Outcomes(snapshot.roster.classes)
     for fold in range(count):
         rest, places = WithoutDocuments(snapshot, folds == fold), np.flatnonzero(folds == fold)
@@ -120,4 +124,6 @@ def evaluate(
         protocol, outcomes = "leave-one-out", left_out_outcomes(own, [method], minimum)[0]
     else:
         protocol, outcomes = f"{folds} folds", _by_folds(snapshot, method, folds, minimum)
-    return _evaluation(method, protocol, snapshot.labels, own.documents, outcomes)
+    evaluation = _evaluation(method, protocol, snapshot.labels, own.documents, outcomes)
+    evaluation.near_copies = own.groups.near_copies
+    return evaluation

@@ -22,6 +22,8 @@ def notes(evaluation: Evaluation) -> list[str]:
     lines = []
     if count := evaluation.in_collection:
         lines.append(f"Test texts that the collection holds, which flatter the figures: {count:,}.")
+    if count := evaluation.near_copies:
+        lines.append(f"Near-copies of other texts, which were left out with them: {count:,}.")
     if unknown := evaluation.unknown_labels:
         names = ", ".join(sorted(unknown)[:5]) + (", ..." if len(unknown) > 5 else "")
         total = sum(unknown.values())

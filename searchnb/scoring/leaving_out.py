@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from searchnb.collection.corpus import Corpus, HiddenFromFit
+from searchnb.collection.near_copies import near_copies
 from searchnb.collection.views import LeftOut, leave_out
 from searchnb.counts.sheet import own_evidence
 from searchnb.documents import Document
@@ -25,7 +26,7 @@ def count_evidence(views: LeftOut, method: Method, parameters: Parameters) -> Ar
 
 
 class LeaveOneOut:
-    """Scores the first `limit` documents of a corpus, each without itself and its equals.
+    """Scores the first `limit` documents of a corpus, each without itself and its near-copies.
 
     A method that is fitted is fitted once for each fold, on the other folds' documents.
     Corrections play no part.
@@ -34,6 +35,7 @@ class LeaveOneOut:
     def __init__(self, corpus: Corpus, limit: int | None = None) -> None:
         self.corpus = corpus
         self.rows = corpus.roster.take(slice(limit))
+        self.groups = near_copies(corpus, complete=limit is None)
 
     @cached_property
     def documents(self) -> list[Document]:
@@ -43,12 +45,12 @@ class LeaveOneOut:
         """The methods share one pass, so they must read the same statistic and kinds."""
         corpus, first = self.corpus, methods[0]
         count = 1 if not first.fitted else 2 if len(corpus.roster.text_hashes) > 10_000 else 5
-        folds = corpus.roster.folds(count)
+        folds = self.groups.folds(count)
 
         def score(
             places: Array,
             fits: list[tuple[Method, Parameters, FurtherEvidence | None]],
-            part: slice,
+            part: Array,
             views: LeftOut,
         ) -> None:
             for number, (method, fit, further) in enumerate(fits):
