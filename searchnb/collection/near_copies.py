@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from searchnb.collection.corpus import Corpus, Roster
+from searchnb.collection.resemblance import Shingles, first_alike, shingles
 from searchnb.runtime.arrays import Array, group_starts, offsets, owners, ranges
-from searchnb.text.resemblance import Shingles, first_alike, shingles
 
 # A large collection is first judged by this much of it, and is read to the end only if so large a
 # share of its texts seem to have near-copies.
