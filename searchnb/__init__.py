@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING, Any
 from searchnb.errors import BusyError, CollectionError, DamageError, InputError, SearchNBError
 
 if TYPE_CHECKING:
+    from searchnb.browsing.explaining import Explanation, Part
+    from searchnb.browsing.searching import Hit
     from searchnb.classifier import Classifier
+    from searchnb.collection.adding import Summary
+    from searchnb.collection.checking import CheckReport
+    from searchnb.collection.history import Commit
+    from searchnb.collection.undoing import Undone
     from searchnb.documents import Document
+    from searchnb.evaluation.audit import Suspect
+    from searchnb.evaluation.metrics import Evaluation, Mistake
+    from searchnb.evaluation.tuning import Trial, Tuning
     from searchnb.files.labelled import Reader
     from searchnb.files.options import ReadOptions
     from searchnb.prediction import Prediction, Predictions
@@ -15,26 +24,50 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "BusyError",
+    "CheckReport",
     "Classifier",
     "CollectionError",
+    "Commit",
     "DamageError",
     "Document",
+    "Evaluation",
+    "Explanation",
+    "Hit",
     "InputError",
+    "Mistake",
+    "Part",
     "Prediction",
     "Predictions",
     "ReadOptions",
     "Reader",
     "SearchNBError",
+    "Summary",
+    "Suspect",
+    "Trial",
+    "Tuning",
+    "Undone",
 ]
 
 # Imported on first use, so that `searchnb --help` loads neither numpy nor a dictionary.
 _MODULES = {
+    "CheckReport": "collection.checking",
     "Classifier": "classifier",
+    "Commit": "collection.history",
     "Document": "documents",
+    "Evaluation": "evaluation.metrics",
+    "Explanation": "browsing.explaining",
+    "Hit": "browsing.searching",
+    "Mistake": "evaluation.metrics",
+    "Part": "browsing.explaining",
     "Prediction": "prediction",
     "Predictions": "prediction",
-    "Reader": "files.labelled",
     "ReadOptions": "files.options",
+    "Reader": "files.labelled",
+    "Summary": "collection.adding",
+    "Suspect": "evaluation.audit",
+    "Trial": "evaluation.tuning",
+    "Tuning": "evaluation.tuning",
+    "Undone": "collection.undoing",
 }
 
 

@@ -40,19 +40,55 @@ class Document(NamedTuple):
 
     @property
     def content(self) -> int:
-        """A hash of the whole document. It is what a removal leaves behind."""
+        """A hash of the whole document, by which the journal knows this version of it."""
         labels = self.label if isinstance(self.label, str) else "\1".join(self.label)
         return digest(f"{labels}\0{self.id or ''}\0{self.text.strip()}")
 
     @property
+    def subject(self) -> int:
+        """What stays the same when it is relabelled: its id if it has one, else its text."""
+        return digest(f"\2{self.text.strip()}") if self.id is None else id_key(self.id)
+
+    @property
     def key(self) -> int:
-        """Its identity: the id if it has one, else its label and text."""
+        """Its identity: the id if it has one, else its labels and text."""
         return self.content if self.id is None else id_key(self.id)
 
     @property
     def handle(self) -> str:
         """An id that every document has, and that no spreadsheet alters."""
         return f"d-{self.key:016x}"
+
+    @property
+    def corrected(self) -> bool:
+        """Whether it was relabelled, so that its text is always answered with its labels."""
+        return False
+
+
+class CorrectedDocument(Document):
+    """A document that was relabelled."""
+
+    __slots__ = ()
+
+    @property
+    def corrected(self) -> bool:
+        return True
+
+
+def classes_of(label: Any) -> tuple[str, ...]:
+    """The classes in whose indexes a document with this `label` stands."""
+    return (label,) if isinstance(label, str) else label or (NO_CLASS,)
+
+
+def labels_text(label: Any) -> str:
+    """`Document.label` for a person to read."""
+    return label if isinstance(label, str) else ", ".join(label) or "(no class)"
+
+
+def as_label(labels: Iterable[str]) -> str | tuple[str, ...]:
+    """Labels in the form of `Document.label`."""
+    ordered = tuple(sorted(set(labels)))
+    return ordered[0] if len(ordered) == 1 else ordered
 
 
 def id_key(id: str) -> int:
@@ -80,10 +116,9 @@ def valid_name(value: object, what: str) -> str:
 
 def valid_labels(value: object, what: str = "label") -> str | tuple[str, ...]:
     """A label, or a list of none or several, in the form of `Document.label`."""
-    if isinstance(value, str | bytes | dict) or not isinstance(value, Iterable):
+    if isinstance(value, (str, bytes, dict)) or not isinstance(value, Iterable):
         return valid_name(value, what)
-    labels = tuple(sorted({valid_name(label, what) for label in value}))
-    return labels[0] if len(labels) == 1 else labels
+    return as_label(valid_name(label, what) for label in value)
 
 
 def valid_text(value: object) -> str:

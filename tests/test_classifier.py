@@ -113,7 +113,7 @@ def test_repeats_and_ids(make):
 
 
 def test_an_id_is_replaced_even_after_its_document_was_written_out(make, monkeypatch):
-    for module in ("draft", "transaction"):
+    for module in ("draft", "adding"):
         monkeypatch.setattr(f"searchnb.collection.{module}.SEGMENT_BULK", 500)
     rows = [(f"c{i % 3}", text, str(i % 20)) for i, (_, text) in enumerate(NEWS)]
     classifier = make(rows)

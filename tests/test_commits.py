@@ -26,6 +26,9 @@ WRITES = {
     "refit": lambda c, other: c.refit(),
     "set_method": lambda c, other: c.set_method("complement"),
     "compact": lambda c, other: Classifier.check(c.path, compact=True),
+    "undo": lambda c, other: c.history()[0].undoes or c.undo(),
+    "configure": lambda c, other: c.configure(stop_words=["宣布"], multi_label=True),
+    "remove_many": lambda c, other: c.remove_many(START[4:8]),
 }
 
 

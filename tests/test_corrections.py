@@ -1,18 +1,16 @@
 import pytest
 
-from searchnb import Classifier, Document
-from searchnb.collection.snapshot import Snapshot
+from searchnb import Classifier
 from tests.helpers import NEWS
 
 TEXT = "央行下调利率 ＯＫ"
 
 
 @pytest.fixture
-def corrected(make, monkeypatch):
+def corrected(make):
     """Three documents say that the text is about finance, and a correction says otherwise."""
     classifier = make([*NEWS, *(("财经", TEXT, f"{n}") for n in range(4))])
     classifier.relabel(id="0", new="体育")
-    monkeypatch.setattr(Snapshot, "corrected", lambda _: [Document("体育", TEXT, "0")])
     return classifier
 
 

@@ -40,7 +40,7 @@ def test_damage_to_any_file_is_found_never_believed_and_repaired(make, tmp_path,
     classifier.remove(*NEWS[0])
     expected, table = answers(classifier.path), counts(classifier)
     names = [name for name, data in tree(classifier.path).items() if data]
-    assert len(names) == 10
+    assert len(names) == 10, names
     for number, name in enumerate(names):
         path = shutil.copytree(classifier.path, tmp_path / str(number))
         if harm == "flip":
@@ -57,7 +57,7 @@ def test_damage_to_any_file_is_found_never_believed_and_repaired(make, tmp_path,
         report = Classifier.check(path, repair=True)
         assert Classifier.check(path).problems == []
         assert bool(report.lost) == (
-            name.suffix == ".removed" or (harm, name.suffix) == ("delete", ".seg")
+            name.suffix == ".volume" or (harm, name.suffix) == ("delete", ".seg")
         )
         if name.suffix != ".seg" or harm != "delete":
             assert counts(Classifier.open(path)) == table
@@ -84,10 +84,10 @@ def test_check_compares_contents_and_not_only_checksums(make):
 
 def test_a_newer_format_is_refused_and_left_alone(news):
     manifest = Path(news.path, "manifest.json")
-    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 2'))
+    manifest.write_text(manifest.read_text().replace('"format": 2', '"format": 3'))
     before = tree(news.path)
     for attempt in (Classifier.open, lambda path: Classifier.check(path, repair=True)):
-        with pytest.raises(CollectionError, match=r"format 2.*upgrade"):
+        with pytest.raises(CollectionError, match=r"format 3.*upgrade"):
             attempt(news.path)
     assert tree(news.path) == before
 
@@ -155,12 +155,14 @@ def test_a_pickle_in_a_table_of_contents_never_runs(make, tmp_path):
     "name",
     [
         "classes",
-        "classes/1",
+        "classes/2",
         "counts",
+        "journal",
+        "settings",
         "write.lock",
         "manifest.next",
         "unswept",
-        "classes/1/MAIN.tmp",
+        "classes/2/MAIN.tmp",
     ],
 )
 def test_links_never_lead_out_of_the_folder(make, tmp_path, name):

@@ -1,10 +1,11 @@
 """Why an answer was given."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from searchnb.browsing.searching import Hit, run_query
 from searchnb.collection.snapshot import Snapshot
 from searchnb.counts.sheet import PRIOR, SLOPE, text_scale, text_weight
 from searchnb.counts.statistics import PRESENCE
@@ -14,7 +15,6 @@ from searchnb.scoring.corrections import corrected_among
 from searchnb.scoring.predicting import predict
 from searchnb.scoring.scorer import Scorer
 from searchnb.store.whoosh import querying
-from searchnb.store.whoosh.querying import Hit
 from searchnb.text.features import TELLING
 
 _QUERY_WORDS = 12  # the rarest words of a text stand for it when similar ones are sought
@@ -47,6 +47,10 @@ class Explanation:
     similar: list[Hit]
     corrected: bool = False
 
+    def as_dict(self) -> dict[str, Any]:
+        parts, similar = [p._asdict() for p in self.parts], [h.as_dict() for h in self.similar]
+        return {**vars(self), "parts": parts, "similar": similar}
+
 
 def _word_parts(scorer: Scorer, text: str, classes: list[int]) -> Array:
     """(words, classes). A feature's part is shared among its occurrences, and then their words."""
@@ -72,9 +76,7 @@ def _similar(snapshot: Snapshot, text: str, count: int) -> list[Hit]:
     cells = snapshot.cells(snapshot.table(PRESENCE).select(keys[keys & TELLING > 0]))
     rarest = cells.keys[np.argsort(cells.row_sums(cells.values[:, 0]), kind="stable")]
     parsed = querying.any_of(words[i] for i in keys.searchsorted(rarest[:_QUERY_WORDS]))
-    return querying.run(
-        snapshot.indexes, snapshot.settings, snapshot.manifest.classes, parsed, count
-    )
+    return run_query(snapshot, snapshot.manifest.classes, parsed, count)
 
 
 def explain(scorer: Scorer, text: str, similar: int) -> Explanation:

@@ -1,19 +1,60 @@
 """Finds documents by a query."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
 
+from searchnb.collection.history import origins, time_text
 from searchnb.collection.snapshot import Snapshot
 from searchnb.errors import InputError
+from searchnb.store.manifest import ClassEntry
 from searchnb.store.whoosh import querying
-from searchnb.store.whoosh.querying import Hit
+
+
+class Hit(NamedTuple):
+    """A document that matches. `label` has the form of `Document.label`."""
+
+    id: str  # the document's own, or else its handle; `remove` and `relabel` take either
+    label: Any
+    text: str
+    score: float
+    highlights: list[tuple[int, int]]  # the start and end of each matching word in `text`
+    source: str | None = None  # the file that it came from, or the caller's note
+    time: datetime | None = None  # when it came
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**self._asdict(), "time": time_text(self.time)}
+
+
+def as_hits(snapshot: Snapshot, matches: Sequence[querying.Match]) -> list[Hit]:
+    found = origins(snapshot, [match.document for match in matches])
+    return [
+        Hit(
+            document.id or document.handle,
+            document.label,
+            document.text,
+            score,
+            [(a, b) for word, a, b in snapshot.analyzer.locate(document.text) if word in words],
+            *origin,
+        )
+        for (document, score, words), origin in zip(matches, found, strict=True)
+    ]
+
+
+def run_query(
+    snapshot: Snapshot, classes: Iterable[ClassEntry], parsed: Any, limit: int
+) -> list[Hit]:
+    segments = [(snapshot.segment(c, part), part.deleted) for c in classes for part in c.segments]
+    return as_hits(snapshot, querying.run(segments, parsed, limit))
 
 
 def search(snapshot: Snapshot, text: str, labels: Iterable[str] | None, limit: int) -> list[Hit]:
-    chosen = [labels] if isinstance(labels, str) else list(labels or snapshot.labels)
+    if not isinstance(labels, Iterable | None):
+        raise InputError(f"labels must be a list, not {labels!r:.40}")
+    chosen = [labels] if isinstance(labels, str) else list(map(str, labels or snapshot.labels))
     if unknown := [label for label in chosen if label not in snapshot.classes]:
         raise InputError(f"no class {unknown[0]!r} in the collection")
-    if limit < 1:
-        raise InputError(f"the limit must be at least 1, not {limit}")
+    if not hasattr(limit, "__index__") or limit < 1:
+        raise InputError(f"the limit must be at least 1, not {limit!r:.40}")
     classes = [snapshot.classes[label] for label in dict.fromkeys(chosen)]
-    parsed = querying.parse(snapshot.settings, text)
-    return querying.run(snapshot.indexes, snapshot.settings, classes, parsed, limit)
+    return run_query(snapshot, classes, querying.parse(snapshot.settings, text), limit)

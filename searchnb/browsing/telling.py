@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from searchnb.collection.snapshot import IndexCounts, Snapshot
+from searchnb.collection.frequencies import IndexCounts
+from searchnb.collection.snapshot import Snapshot
 from searchnb.counts.statistics import PRESENCE
 from searchnb.runtime.arrays import group_starts
 from searchnb.text.features import TELLING, WORD

@@ -8,7 +8,7 @@ from contextlib import suppress
 import click
 
 from searchnb import __version__
-from searchnb.cli import classify, demo, index, inspect, maintain, measure, write
+from searchnb.cli import classify, demo, history, index, inspect, maintain, measure, settings, write
 from searchnb.cli.output import note
 from searchnb.errors import SearchNBError
 
@@ -22,7 +22,7 @@ def cli() -> None:
     """
 
 
-for _module in (index, write, classify, inspect, measure, maintain, demo):
+for _module in (index, write, classify, inspect, measure, history, settings, maintain, demo):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             cli.add_command(_command)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from searchnb.cli import options as shared
 from searchnb.cli.output import clipped, counted, note, plain, print_json, print_table
+from searchnb.documents import labels_text
 
 if TYPE_CHECKING:
-    from searchnb.store.whoosh.querying import Hit
+    from searchnb.browsing.searching import Hit
 
 _SHOWN = 120  # characters of a document
 
@@ -75,7 +75,7 @@ def _print_hits(hits: list[Hit]) -> None:
         text = clipped(hit.text[begin:], _SHOWN)
         spans = [(a - begin, b - begin, _mark) for a, b in hit.highlights if b - begin <= _SHOWN]
         excerpt = "…" * bool(begin) + _painted(text, spans)
-        click.echo(f"{plain(hit.id)}\t{plain(hit.label)}\t{hit.score:.2f}\t{excerpt}")
+        click.echo(f"{plain(hit.id)}\t{plain(labels_text(hit.label))}\t{hit.score:.2f}\t{excerpt}")
 
 
 @click.command()
@@ -93,7 +93,7 @@ def search(
     """
     hits = shared.opened(path).search(" ".join(query), labels=labels or None, limit=limit)
     for hit in hits if json_ else ():
-        print_json(hit._asdict())
+        print_json(hit.as_dict())
     if not json_:
         _print_hits(hits)
     if not hits:
@@ -115,10 +115,7 @@ def explain(
     """
     why = shared.opened(path).explain(text, method=method, similar=similar, **options)
     if json_:
-        lists = {
-            name: [item._asdict() for item in getattr(why, name)] for name in ("parts", "similar")
-        }
-        print_json({**asdict(why), **lists})
+        print_json(why.as_dict())
         return
     if why.corrected:
         click.echo("This text was relabelled, and that settles its answer.")

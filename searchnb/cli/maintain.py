@@ -3,7 +3,6 @@
 import re
 import sys
 from contextlib import nullcontext
-from dataclasses import asdict
 
 import click
 
@@ -29,7 +28,7 @@ def check(path: str, repair: bool, compact: bool, timeout: float, json_: bool) -
     """
     report = searchnb.Classifier.check(path, repair=repair, compact=compact, timeout=timeout)
     if json_:
-        print_json({"ok": bool(report), **asdict(report)})
+        print_json(report.as_dict())
     else:
         for line in [
             *(f"Found: {p}" for p in report.problems),
@@ -50,17 +49,26 @@ def check(path: str, repair: bool, compact: bool, timeout: float, json_: bool) -
 @shared.index
 @click.option("-o", "--output", metavar="FILE", help="Default: standard output.")
 def dump(path: str, output: str | None) -> None:
-    """Write every document as JSON Lines, which `index` reads back whole.
+    """Write every document, with its source and time, as JSON Lines that `index` reads back whole.
 
-    Example: searchnb dump -o backup.jsonl
+    Example: searchnb dump -o documents.jsonl
     """
-    from searchnb.files.columns import DUMP_ID
-
     classifier = shared.opened(path)
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
-        for label, text, id in progress(classifier.documents(), "documents", len(classifier)):
-            line = as_json({"label": label, "text": text, DUMP_ID: id})
-            file.write(line.replace("\ufeff", "\\ufeff").encode() + b"\n")
+        for record in progress(classifier.dump(), "documents", len(classifier)):
+            file.write(as_json(record).replace("\ufeff", "\\ufeff").encode() + b"\n")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@shared.index
+def backup(folder: str, path: str) -> None:
+    """Copy a collection whole into a new folder, even while it is being written to.
+
+    Example: searchnb backup backups/monday
+    """
+    commit = shared.opened(path).backup(folder)
+    note(f"Copied the collection, as of commit {commit}, to {folder}.")
 
 
 def _bytes(_context: click.Context, _option: object, size: str | None) -> int | None:

@@ -130,7 +130,7 @@ def audit(path: str, limit: int | None, output: str | None, json_: bool) -> None
         )
     if json_:
         for suspect in suspects:
-            print_json(suspect._asdict())
+            print_json(suspect.as_dict())
     elif not output:
         shown = ([s.id, s.label, s.suggestion, f"{s.doubt:.3f}", clipped(s.text)] for s in suspects)
         print_table(["id", "label", "suggestion", "doubt", "text"], shown, (0, 1, 2, 4))

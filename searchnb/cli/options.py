@@ -126,21 +126,12 @@ def opened(path: str, timeout: float = 60) -> Classifier:
 @contextmanager
 def opened_or_created(path: str, timeout: float, **settings: Any) -> Iterator[Classifier]:
     """A collection that is made here is taken away again if nothing gets into it."""
-    from searchnb.collection.collection import Collection, is_vacant
+    from searchnb.collection.creating import discard_if_unused, is_vacant
 
     existed, created = os.path.exists(path), is_vacant(path)
-    if created:
-        try:
-            searchnb.Classifier.create(path, **settings)
-        except searchnb.CollectionError:
-            if is_vacant(path):
-                raise
-            created = False  # another process was quicker
     try:
-        yield opened(path, timeout)
+        yield searchnb.Classifier.open_or_create(path, timeout=timeout, **settings)
     except BaseException:
         if created:
-            Collection(os.path.abspath(path), 0, False, lambda _: None).discard_if_unused(
-                not existed
-            )
+            discard_if_unused(os.path.abspath(path), remove_folder=not existed)
         raise

@@ -1,40 +1,40 @@
-"""A collection's folder: creating it, following its commits, and committing to it."""
+"""A collection's folder: following its commits, and committing to it."""
 
 import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from searchnb.collection.draft import Draft
+from searchnb.collection.migration import Format1Snapshot, parse_format_1
 from searchnb.collection.snapshot import Snapshot
 from searchnb.collection.transaction import Transaction
-from searchnb.counts.statistics import PRESENCE, Statistic
 from searchnb.errors import CollectionError, DamageError
 from searchnb.store import locks
+from searchnb.store.configuration import Configuration, parse_settings
 from searchnb.store.files import Folder
 from searchnb.store.manifest import (
     CLASSES,
     COUNTS,
+    FORMAT,
+    FORMAT_1_SETTINGS,
+    JOURNAL,
     MANIFEST,
     NEXT_MANIFEST,
-    REMOVED,
     SETTINGS,
     Fit,
     Manifest,
     parse_manifest,
-    parse_settings,
     publish_manifest,
-    seal,
     stage_manifest,
     unseal,
 )
-from searchnb.text.analyzer import Settings, analyzer_for
 
-_UNSWEPT = "unswept"  # exists while the folder may hold files that the manifest does not name
-_SCAFFOLD = {*locks.LOCKS, SETTINGS, NEXT_MANIFEST, CLASSES, COUNTS, _UNSWEPT}
+UNSWEPT = "unswept"  # exists while the folder may hold files that the manifest does not name
+
+Version = tuple[int, int, int]  # of the manifest's file
 
 
 @contextmanager
@@ -46,41 +46,24 @@ def reporting(action: str, root: str) -> Iterator[None]:
         raise CollectionError(f"cannot {action} {root}: {error.strerror or error}") from error
 
 
-def is_vacant(root: str) -> bool:
-    """Whether a collection can be made here: nothing is, or only a creation that was cut short."""
-    if not os.path.isdir(root):
-        return not os.path.lexists(root)
-    names = set(os.listdir(root))
-    ours = locks.QUEUE in names and names <= _SCAFFOLD and not Folder(root).list(CLASSES)
-    return not names or ours
+def _version(status: os.stat_result) -> Version:
+    """A commit gives the manifest a new inode. A copy over the folder changes only the rest."""
+    return status.st_ino, status.st_ctime_ns, status.st_size
 
 
-def create(root: str, settings: Settings, method: dict[str, Any], statistic: Statistic) -> None:
-    folder = Folder(root)
-    refusal = CollectionError(f"{root} is not empty; open it, or choose another folder")
-    fingerprint = analyzer_for(settings).fingerprint
-    with reporting("create", root):
-        if not is_vacant(root):
-            raise refusal
-        os.makedirs(root, exist_ok=True)
-        with locks.writing(folder, 60):
-            if not is_vacant(root):
-                raise refusal
-            tables = dict.fromkeys([PRESENCE.name, REMOVED, statistic.name], ())
-            checksum = lay_out(folder, settings)
-            stage_manifest(folder, Manifest(checksum, fingerprint, method, None, dict(tables), ()))
-            publish_manifest(folder)
-            Folder(os.path.dirname(root)).sync()
-
-
-def lay_out(folder: Folder, settings: Settings) -> int:
-    """Write what every collection has, and return the checksum of the settings."""
-    folder.make_folder(CLASSES)
-    folder.make_folder(COUNTS)
-    os.close(folder.open(locks.READ, os.O_RDWR | os.O_CREAT))
-    checksum = folder.write(SETTINGS, [seal(asdict(settings))])
-    folder.sync()
-    return checksum
+def read_snapshot(folder: Folder, data: bytes, previous: Snapshot | None = None) -> Snapshot:
+    """The state that a manifest's bytes describe."""
+    format, content = unseal(data, MANIFEST)
+    manifest, removals = parse_format_1(content) if format == 1 else (parse_manifest(content), ())
+    if previous and previous.manifest.settings == manifest.settings:
+        text = previous.settings
+    else:
+        name, checksum = manifest.settings.file, manifest.settings.checksum
+        text = parse_settings(unseal(folder.read(name, checksum), name)[1])
+    configuration = Configuration.of(text, manifest.options)
+    if format == 1:
+        return Format1Snapshot(folder, configuration, manifest, removals)
+    return Snapshot(folder, configuration, manifest, previous)
 
 
 class Collection:
@@ -94,7 +77,7 @@ class Collection:
         self._refit = refit
         self._manifest_path = os.fsencode(self.folder.path(MANIFEST))
         self._held: BinaryIO | None = None
-        self._latest: tuple[int, Snapshot] | None = None
+        self._latest: tuple[Version, Snapshot] | None = None
         self._lock = threading.Lock()
 
     def close(self) -> None:
@@ -109,11 +92,12 @@ class Collection:
         """The newest commit. The manifest is held open, so no newer one can get its inode."""
         latest = self._latest
         try:
-            if latest and os.stat(self._manifest_path).st_ino == latest[0]:
+            status = os.stat(self._manifest_path)
+            if latest and (status.st_ino, status.st_ctime_ns, status.st_size) == latest[0]:
                 return latest[1]
         except OSError:
             pass
-        with self._lock, reporting("read", self.folder.root):
+        with self._lock, reporting("read", self.folder.root), locks.reading(self.folder):
             return self._load()
 
     def _load(self, staged: Snapshot | None = None) -> Snapshot:
@@ -126,22 +110,22 @@ class Collection:
                 f"no collection at {self.folder.root}; make one with `searchnb index`"
             ) from None
         try:
-            snapshot = staged or self._snapshot(parse_manifest(file.read()))
+            version, (known, previous) = (
+                _version(os.fstat(file.fileno())),
+                self._latest or (0, None),
+            )
+            if previous and version == known:  # another thread was quicker
+                snapshot = previous
+            else:
+                snapshot = staged or read_snapshot(self.folder, file.read(), previous)
         except BaseException:
             file.close()
             raise
-        self._latest = os.fstat(file.fileno()).st_ino, snapshot
+        self._latest = version, snapshot
         if self._held:
             self._held.close()
         self._held = file
         return snapshot
-
-    def _snapshot(self, manifest: Manifest) -> Snapshot:
-        previous = self._latest[1] if self._latest else None
-        if previous and previous.manifest.settings_checksum == manifest.settings_checksum:
-            return Snapshot(self.folder, previous.settings, manifest, previous)
-        content = unseal(self.folder.read(SETTINGS, manifest.settings_checksum), SETTINGS)
-        return Snapshot(self.folder, parse_settings(content), manifest, None)
 
     @contextmanager
     def reading(self) -> Iterator[Snapshot]:
@@ -151,82 +135,82 @@ class Collection:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        with locks.writing(self.folder, self.timeout):
+        with reporting("write to", self.folder.root), locks.writing(self.folder, self.timeout):
             yield
 
     @contextmanager
-    def writing(self, executor: Executor | None = None) -> Iterator[Transaction]:
+    def writing(
+        self, action: str, source: str | None = None, executor: Executor | None = None
+    ) -> Iterator[Transaction]:
         """A transaction that commits when the block ends without an error."""
         self.current()  # so that no lock file is made in a folder that is not a collection
-        with reporting("write to", self.folder.root), self.locked():
-            if self.current().outdated:
-                self.rebuild(self.current())
-            with self._transaction(self.current(), executor) as transaction:
-                yield transaction
+        with self.locked(), self.transaction(self.upgraded(), action, source, executor) as opened:
+            yield opened
 
-    @contextmanager
-    def rewriting(self, base: Snapshot) -> Iterator[Transaction]:
-        """A transaction that starts with no documents. The caller holds the lock."""
-        tables = {
-            name: runs if name == REMOVED else () for name, runs in base.manifest.tables.items()
-        }
-        manifest = base.manifest._replace(
-            classes=(), tables=tables, fit=None, fingerprint=base.analyzer.fingerprint
-        )
-        self._mark_unswept()
-        with self._transaction(Snapshot(self.folder, base.settings, manifest, None)) as transaction:
-            transaction.forced = True
-            yield transaction
-
-    def rebuild(self, base: Snapshot) -> None:
-        """Write every index and table afresh from the stored texts. The caller holds the lock."""
-        with self.rewriting(base) as transaction:
-            transaction.add(base.documents())
+    def upgraded(self) -> Snapshot:
+        """The newest commit, in today's format and by today's analyzer. The lock must be held."""
+        base = self.current()
+        if base.format == FORMAT and not base.outdated:
+            return base
+        with self.transaction(base, "rebuild" if base.format == FORMAT else "migrate") as upgrade:
+            if base.outdated:
+                upgrade.rewrite(base.documents())
+            if base.format < FORMAT:
+                upgrade.configure(base.configuration)
+                upgrade.reconcile(base.documents())
+                upgrade.adopt_removals(base.journal)
+        return self.current()
 
     def _mark_unswept(self) -> bool:
         """Returns whether the mark was there already."""
-        marked = os.path.lexists(self.folder.path(_UNSWEPT))
-        os.close(self.folder.open(_UNSWEPT, os.O_WRONLY | os.O_CREAT))
+        marked = os.path.lexists(self.folder.path(UNSWEPT))
+        os.close(self.folder.open(UNSWEPT, os.O_WRONLY | os.O_CREAT))
         return marked
 
     @contextmanager
-    def _transaction(
-        self, base: Snapshot, executor: Executor | None = None
+    def transaction(
+        self,
+        base: Snapshot,
+        action: str,
+        source: str | None = None,
+        executor: Executor | None = None,
     ) -> Iterator[Transaction]:
-        littered = self._mark_unswept()
+        """As `writing`, for a caller that holds the lock."""
+        littered, manifest = self._mark_unswept(), None
         draft = Draft(base, executor, self.defer)
         try:
-            transaction = Transaction(draft)
+            transaction = Transaction(draft, action, source)
             yield transaction
-            if manifest := transaction.finish():
-                staged = Snapshot(self.folder, base.settings, manifest, base)
-                manifest = manifest._replace(fit=self._refit(staged))
-                stage_manifest(self.folder, manifest)
-        except BaseException:
-            with suppress(OSError, DamageError):
-                for name in [*reversed(draft.created), NEXT_MANIFEST]:
-                    self.folder.delete(name)
-                if not littered:
-                    self.folder.delete(_UNSWEPT)
-            raise
-        if manifest:
-            publish_manifest(self.folder)
+            if unfitted := transaction.finish():
+                staged = Snapshot(self.folder, draft.configuration, unfitted, base)
+                fitted = unfitted._replace(fit=self._refit(staged))
+                stage_manifest(self.folder, fitted)
+                manifest = fitted
+        finally:
+            if not manifest:
+                with suppress(OSError, DamageError):
+                    draft.files.discard()
+                    self.folder.delete(NEXT_MANIFEST)
+                    if not littered:
+                        self.folder.delete(UNSWEPT)
+        if not manifest:
+            return
+        publish_manifest(self.folder)
+        transaction.committed = True
         # The commit stands. If tidying fails, the mark stays and the next writer tidies.
         with suppress(OSError, DamageError):
-            if manifest:
-                with self._lock:
-                    self._load(Snapshot(self.folder, base.settings, manifest, staged))
-                self.sweep(manifest, None if littered else draft.touched)
-            elif not littered:
-                self.folder.delete(_UNSWEPT)
+            with self._lock:
+                self._load(Snapshot(self.folder, draft.configuration, manifest, staged))
+            everywhere = littered or draft.afresh or manifest.settings != base.manifest.settings
+            self.sweep(manifest, None if everywhere else draft.touched)
 
     def sweep(self, manifest: Manifest, labels: set[str] | None, patience: float = 0) -> bool:
         """Delete what the manifest does not name, in these classes or in all, unless it is read."""
         if not locks.no_readers(self.folder, patience):
             return False
         entries = [e for e in manifest.classes if labels is None or e.label in labels]
-        folders = [COUNTS, *(entry.folder for entry in entries)]
-        keep = {run.file(name) for name, runs in manifest.tables.items() for run in runs}
+        folders = [COUNTS, JOURNAL, SETTINGS, *(entry.folder for entry in entries)]
+        keep = {name for name, _ in manifest.shared_files()}
         keep.update(name for entry in entries for name in entry.files())
         if labels is None or len(entries) < len(labels):
             folders.append(CLASSES)
@@ -235,14 +219,7 @@ class Collection:
             for name in self.folder.list(folder):
                 if name not in keep:
                     self.folder.delete(name)
-        self.folder.delete(_UNSWEPT)
+        if labels is None:
+            self.folder.delete(FORMAT_1_SETTINGS)
+        self.folder.delete(UNSWEPT)
         return True
-
-    def discard_if_unused(self, remove_folder: bool) -> None:
-        """Undo `create`, unless some writer has committed since."""
-        with suppress(OSError, CollectionError), self.locked():
-            if not self.current().manifest.serial:
-                for name in [MANIFEST, *sorted(_SCAFFOLD - {locks.QUEUE}), locks.QUEUE]:
-                    self.folder.delete(name)
-                if remove_folder:
-                    os.rmdir(self.folder.root)

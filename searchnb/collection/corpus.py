@@ -1,25 +1,27 @@
 """What a method sees of a collection: its counts, and its documents in an order of their own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from searchnb.counts.cells import Cells
-from searchnb.counts.statistics import PRESENCE, Statistic, kind_totals
+from searchnb.counts.derived import Batch, DerivedTable
+from searchnb.counts.statistics import PRESENCE, kind_totals
 from searchnb.counts.table import CountTable, Run
 from searchnb.documents import Document, batches, bulk
-from searchnb.runtime.arrays import Array, group_starts, owners, ranges
+from searchnb.runtime.arrays import Array, unique
 from searchnb.text.analyzer import Analyzer
 from searchnb.text.features import CLASS_MASK, DOCUMENT
 
 T = TypeVar("T")
+Corrections = dict[int, tuple[str, ...]]  # labels, by the signature of a text
 
 
 class Roster(NamedTuple):
-    """One row for each document, ordered by the hash of its normalised text and then by class.
+    """A row for each document and class of it, by the hash of the normalised text, then by class.
 
     That order does not depend on how the collection was built.
     """
@@ -28,6 +30,7 @@ class Roster(NamedTuple):
     classes: Array
     segments: Array
     numbers: Array
+    keys: Array  # of the documents; equal in the rows of one that has several classes
 
     def take(self, chosen: Array | slice) -> "Roster":
         return Roster(*(column[chosen] for column in self))
@@ -37,26 +40,6 @@ class Roster(NamedTuple):
         keep = np.ones(len(self.text_hashes), bool)
         keep[1:] = (np.diff(self.text_hashes) != 0) | (np.diff(self.classes) != 0)
         return self.take(keep)
-
-    def copies(self, text_hashes: Array, width: int) -> Array:
-        """How many documents of each class have each of these texts."""
-        first, end = (
-            self.text_hashes.searchsorted(text_hashes),
-            self.text_hashes.searchsorted(text_hashes, "right"),
-        )
-        cells = (
-            np.repeat(np.arange(len(text_hashes)) * width, end - first)
-            + self.classes[ranges(first, end)]
-        )
-        return np.bincount(cells, minlength=len(text_hashes) * width).reshape(-1, width)
-
-    def folds(self, count: int) -> Array:
-        """A fold for each document. Classes are spread evenly, and equal texts stay together."""
-        starts = group_starts(self.text_hashes)
-        order = np.argsort(self.classes[starts[:-1]], kind="stable")
-        folds = np.empty(len(order), np.int64)
-        folds[order] = np.arange(len(order)) % count
-        return folds[owners(starts)]
 
 
 class Memo:
@@ -89,14 +72,19 @@ class Corpus(Memo, ABC):
     def roster(self) -> Roster: ...
 
     @abstractmethod
-    def table(self, statistic: Statistic) -> CountTable: ...
+    def table(self, table: DerivedTable) -> CountTable: ...
 
     @abstractmethod
     def fetch(self, rows: Roster) -> list[Document]: ...
 
-    def corrected(self) -> list[Document]:
-        """The live documents that were relabelled, the oldest correction first."""
-        return []
+    def corrections(self) -> Corrections:
+        """The texts that were relabelled. Nothing that is measured on part of a corpus gets any."""
+        return {}
+
+    @property
+    def document_count(self) -> int:
+        """Each counted once, however many classes it has."""
+        return len(unique(self.roster.keys))
 
     @property
     def sizes(self) -> Array:
@@ -122,14 +110,15 @@ class Corpus(Memo, ABC):
                     characters -= len(document.text)
         return rows.take(slice(len(texts))), texts
 
-    def count(self, statistic: Statistic, documents: Iterable[Document]) -> Run:
-        slot_of = dict(zip(self.labels, self.slots.tolist(), strict=True))
-        runs = []
-        for batch in batches(documents, bulk, 2_000_000):
-            codes = self.analyzer.codes([document.text for document in batch])
-            features = self.analyzer.features(codes, len(batch), statistic.kinds)
-            runs.append(statistic.count(features, np.array([slot_of[d.label] for d in batch])))
-        return CountTable(runs, statistic.columns).merged()
+    def count(self, table: DerivedTable, documents: Sequence[Document], classes: Array) -> Run:
+        """What these documents add to a table, each as a member of the class at that position."""
+        runs, start = [], 0
+        for chosen in batches(documents, bulk, 2_000_000):
+            own = classes[start : start + len(chosen)]
+            labels = [self.labels[position] for position in own.tolist()]
+            runs.append(table.build(Batch(self.analyzer, chosen, labels, self.slots[own])))
+            start += len(chosen)
+        return CountTable(runs, table.columns).merged()
 
     def sum_by_class(self, run: Run, sizes: Array) -> Array:
         """The `totals` of a run of the presence table, for classes of these sizes."""
@@ -158,8 +147,8 @@ class HiddenFromFit(Corpus):
     def roster(self) -> Roster:
         return self.whole.roster.take(~self._hidden)
 
-    def table(self, statistic: Statistic) -> CountTable:
-        return self.whole.table(statistic)
+    def table(self, table: DerivedTable) -> CountTable:
+        return self.whole.table(table)
 
     def fetch(self, rows: Roster) -> list[Document]:
         return self.whole.fetch(rows)
@@ -172,8 +161,9 @@ class WithoutDocuments(HiddenFromFit):
     def held_out(self) -> list[Document]:
         return self.fetch(self.whole.roster.take(self._hidden))
 
-    def _held_counts(self, statistic: Statistic) -> Run:
-        return self.memo(statistic.name, lambda: self.count(statistic, self.held_out))
+    def _held_counts(self, table: DerivedTable) -> Run:
+        classes = self.whole.roster.classes[self._hidden]
+        return self.memo(table.name, lambda: self.count(table, self.held_out, classes))
 
     @cached_property
     def totals(self) -> Array:
@@ -181,9 +171,9 @@ class WithoutDocuments(HiddenFromFit):
         totals: Array = self.whole.totals - self.sum_by_class(self._held_counts(PRESENCE), sizes)
         return totals
 
-    def table(self, statistic: Statistic) -> CountTable:
+    def table(self, table: DerivedTable) -> CountTable:
         def subtract() -> CountTable:
-            runs = [*self.whole.table(statistic).runs, self._held_counts(statistic).negated()]
-            return CountTable([CountTable(runs, statistic.columns).merged()], statistic.columns)
+            runs = [*self.whole.table(table).runs, self._held_counts(table).negated()]
+            return CountTable([CountTable(runs, table.columns).merged()], table.columns)
 
-        return self.memo(("table", statistic.name), subtract)
+        return self.memo(("table", table.name), subtract)

@@ -4,69 +4,119 @@ Nothing here is visible to readers until the manifest that `finish` returns is p
 """
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict
 
 import numpy as np
 
-from searchnb.collection.building import Builder, Built, Job, count_documents, document_keys
-from searchnb.collection.snapshot import Snapshot, table_columns
+from searchnb.collection.building import Builder, Built, Job, class_batch
+from searchnb.collection.newfiles import ABSORB, NewFiles
+from searchnb.collection.snapshot import Snapshot
+from searchnb.collection.tables import stored_tables
+from searchnb.counts.fingerprint import fingerprint
 from searchnb.counts.statistics import PRESENCE, kind_totals
-from searchnb.counts.table import CountTable, Run
-from searchnb.documents import MAX_CLASSES, Document, batches, bulk
-from searchnb.errors import InputError
-from searchnb.store.indexes import Found
+from searchnb.counts.table import Run
+from searchnb.documents import MAX_CLASSES, Document, batches, bulk, classes_of
+from searchnb.errors import DamageError, InputError
+from searchnb.store.configuration import Configuration
 from searchnb.store.manifest import (
-    CLASSES,
-    COUNTS,
-    REMOVED,
     TOTALS_SHAPE,
     ClassEntry,
     Manifest,
-    RunEntry,
     SegmentEntry,
     seal,
 )
+from searchnb.text.analyzer import analyzer_for
 
 SEGMENT_BULK = 2_400_000  # about 20,000 headlines; no merge makes a larger segment
-
-# A new piece absorbs older ones up to this many times its size, and any tiny one. Each item is
-# then rewritten a logarithmic number of times, and a class or a table keeps a handful of files.
-_ABSORB = 4
-_TINY_BULK, _TINY_CELLS = 2_000, 2_000
-_DEFERRED_BULK, _DEFERRED_CELLS = 100_000, 100_000  # the largest merges made while deferring
+_TINY_BULK = 2_000  # a new segment always absorbs one this small
+_DEFERRED_BULK = 100_000  # the largest segment that is merged while deferring
 _MOST_DELETED = 512  # in one segment; the manifest lists them
+_MOST_PENDING = 10  # full segments' worth of documents in memory
 
 
 class Draft:
+    """Documents go by their keys. The caller sees to it that no key is added twice."""
+
     def __init__(self, base: Snapshot, executor: Executor | None, defer: bool) -> None:
-        self.base = base
+        self.base, self.configuration = base, base.configuration
+        self.files = NewFiles(base, defer)
         self.classes = dict(base.classes)
-        self.tables = {name: list(runs) for name, runs in base.manifest.tables.items()}
-        self.new_runs: dict[str, list[Run]] = {name: [] for name in self.tables}
         self.touched: set[str] = set()
-        self.created: list[str] = []  # to delete if the transaction fails
-        self.builder = Builder(executor, self._accept)
-        self._made: set[str] = set()
+        self.documents = base.manifest.documents
+        self._builder = Builder(executor, self._accept)
         self._defer = defer
-        self._serial = base.manifest.serial
+        self._tables = {name: t for name, t in base.tables.items() if name in base.manifest.tables}
+        self._old_runs = {name: base.manifest.tables[name] for name in self._tables}
+        self._new_runs: dict[str, list[Run]] = defaultdict(list)
+        self._pending: dict[str, dict[int, Document]] = defaultdict(dict)
+        self._pending_bulk: dict[str, int] = defaultdict(int)
+        self._doomed: dict[str, dict[int, Document]] = defaultdict(dict)
+        self._carried: Iterable[Document] | None = None
+        self._left_behind: set[int] = set()
         taken = set(base.slots.tolist())
         self._free_slots = (slot for slot in itertools.count() if slot not in taken)
 
     @property
-    def _statistics(self) -> tuple[str, ...]:
-        return tuple(name for name in self.tables if name != REMOVED)
+    def afresh(self) -> bool:
+        return self._carried is not None
 
-    def _number(self) -> int:
-        self._serial += 1
-        return self._serial
+    def start_afresh(self, documents: Iterable[Document]) -> None:
+        """Write every index and table anew from these. It goes before any `add` or `delete`."""
+        self._carried, self.classes, self.documents = documents, {}, 0
+        self._tables = stored_tables(self.configuration)
+        self._old_runs, self._free_slots = {}, (slot for slot in itertools.count())
+        self._new_runs.clear()
 
-    def _write(self, name: str, parts: Iterable[object]) -> int:
-        self.created.append(name)
-        return self.base.folder.write(name, parts)
+    def configure(self, configuration: Configuration) -> None:
+        """Change the settings. It goes before any `add` or `delete`."""
+        self.configuration = configuration
+        if configuration.text != self.base.settings or self.afresh:
+            self.start_afresh(self.base.documents() if self._carried is None else self._carried)
+            return
+        self._tables = stored_tables(configuration)
+        for name in self._tables.keys() - self._old_runs.keys():
+            self._new_runs[name] = list(self.base.table(self._tables[name]).runs)
 
-    def open_class(self, label: str) -> None:
+    def add(self, document: Document, key: int) -> None:
+        self.documents += 1
+        for label in classes_of(document.label):
+            if label not in self.touched:
+                self._open_class(label)
+            self._pending[label][key] = document
+            self._pending_bulk[label] += bulk(document)
+
+    def delete(self, document: Document, key: int, *, committed: bool) -> None:
+        """Take out a committed document, or one that was added to this draft."""
+        if committed and self.afresh:
+            self._left_behind.add(key)
+            return
+        self.documents -= 1
+        for label in classes_of(document.label):
+            self.touched.add(label)
+            if committed or self._pending[label].pop(key, None) is None:
+                self._doomed[label][key] = document
+
+    def fetch(self, label: str, key: int) -> Document:
+        """A document that was added to this draft, even if it has been written out."""
+        if key in self._pending[label]:
+            return self._pending[label][key]
+        self._builder.wait()
+        return next(self.base.indexes.find(self.classes[label], "keys", np.array([key])))
+
+    def flush(self) -> None:
+        """Write the fullest classes' documents, so that memory does not follow the input."""
+        self._delete_doomed()
+        total = sum(self._pending_bulk.values())
+        for label, size in sorted(self._pending_bulk.items(), key=lambda item: -item[1]):
+            if size < SEGMENT_BULK and total < _MOST_PENDING * SEGMENT_BULK:
+                break
+            total -= self._pending_bulk.pop(label)
+            self._write_segments(label, [], self._pending.pop(label).values())
+
+    def _open_class(self, label: str) -> None:
         self.touched.add(label)
         if label not in self.classes:
             if len(self.classes) >= MAX_CLASSES:
@@ -76,59 +126,56 @@ class Draft:
                 )
             totals = (0,) * (TOTALS_SHAPE[0] * TOTALS_SHAPE[1])
             slot = next(self._free_slots)
-            self.classes[label] = ClassEntry(label, self._number(), slot, 0, 0, totals, ())
+            self.classes[label] = ClassEntry(label, self.files.number(), slot, 0, 0, totals, ())
 
-    def write_segments(
+    def _write_segments(
         self, label: str, moved: Iterable[Document], new: Iterable[Document]
     ) -> None:
+        settings, tables = self.configuration.text, tuple(self._tables.values())
         marked = itertools.chain(((d, True) for d in moved), ((d, False) for d in new))
         for batch in batches(marked, lambda item: bulk(item[0]), SEGMENT_BULK):
             documents, counted = [d for d, _ in batch], sum(was for _, was in batch)
-            slot, number = self.classes[label].slot, self._number()
-            self.builder.submit(
-                Job(self.base.settings, self._statistics, slot, number, documents, counted)
-            )
+            slot, number = self.classes[label].slot, self.files.number()
+            self._builder.submit(Job(settings, tables, label, slot, number, documents, counted))
 
     def _accept(self, job: Job, built: Built) -> None:
-        entry = self.classes[job.documents[0].label]
-        if not entry.generation and entry.folder not in self._made:
-            self._made.add(entry.folder)
-            self.created.append(entry.folder)
-            self.base.folder.delete(entry.folder)  # left by a writer that died
-            self.base.folder.make_folder(CLASSES)  # git and zip drop empty folders
-            self.base.folder.make_folder(entry.folder)
-            about = {"label": entry.label, "settings": asdict(self.base.settings)}
-            self._write(entry.label_file, [seal(about)])
+        entry = self.classes[job.label]
+        if not entry.generation and not entry.segments and self.files.make_folder(entry.folder):
+            about = {"label": entry.label, "settings": asdict(job.settings)}
+            self.files.write(entry.label_file, [seal(about)])
         size = sum(map(bulk, job.documents))
         segment = SegmentEntry(job.number, 0, len(job.documents), size, built.words)
-        segment = segment._replace(
-            checksum=self._write(f"{entry.folder}/{segment.name}", [built.data])
-        )
-        self.classes[entry.label] = entry._replace(segments=(*entry.segments, segment))
+        checksum = self.files.write(f"{entry.folder}/{segment.name}", [built.data])
+        segments = (*entry.segments, segment._replace(checksum=checksum))
+        self.classes[entry.label] = entry._replace(segments=segments)
         self._count(entry.label, built.runs)
 
     def _count(self, label: str, runs: dict[str, Run]) -> None:
         for name, run in runs.items():
-            self.new_runs[name].append(run)
+            self._new_runs[name].append(run)
         if runs:
             entry = self.classes[label]
             totals = entry.totals + kind_totals(runs[PRESENCE.name]).ravel()
             self.classes[label] = entry._replace(totals=tuple(totals.tolist()))
 
-    def delete(self, label: str, found: Sequence[Found]) -> None:
-        self.touched.add(label)
-        entry, analyzer = self.classes[label], self.base.analyzer
-        segments = tuple(
-            s._replace(deleted=s.deleted + tuple(f.number for f in found if f.segment == s.number))
-            for s in entry.segments
-        )
-        self.classes[label] = entry._replace(segments=segments)
-        for batch in batches((f.document for f in found), bulk, SEGMENT_BULK):
-            features = analyzer.features(analyzer.codes([d.text for d in batch]), len(batch))
-            runs = count_documents(features, document_keys(batch), entry.slot, self._statistics)
-            self._count(label, {name: run.negated() for name, run in runs.items()})
+    def _delete_doomed(self) -> None:
+        if self._doomed:
+            self._builder.wait()
+        while self._doomed:
+            label, doomed = self._doomed.popitem()
+            entry, keys = self.classes[label], np.fromiter(doomed, np.int64)
+            found = [self.base.indexes.locate(entry, s, "keys", keys) for s in entry.segments]
+            if sum(map(len, found)) != len(doomed):
+                raise DamageError(f"the index of {label} lacks a document")
+            pairs = zip(entry.segments, found, strict=True)
+            segments = tuple(s._replace(deleted=(*s.deleted, *numbers)) for s, numbers in pairs)
+            self.classes[label] = entry._replace(segments=segments)
+            analyzer = analyzer_for(self.configuration.text)
+            for documents in batches(doomed.values(), bulk, SEGMENT_BULK):
+                batch = class_batch(analyzer, documents, label, entry.slot)
+                self._count(label, {n: t.build(batch).negated() for n, t in self._tables.items()})
 
-    def settle(self, label: str, new: Sequence[Document]) -> None:
+    def _settle(self, label: str, new: Sequence[Document]) -> None:
         """Write a class's last documents, together with those of small or worn segments."""
         entry = self.classes[label]
         kept, moving, size = [], [], sum(map(bulk, new))
@@ -136,7 +183,7 @@ class Draft:
             deleted = len(segment.deleted)
             worn = deleted > min(segment.documents // 4, _MOST_DELETED)
             small = size > 0 and segment.bulk <= min(
-                max(_ABSORB * size, _TINY_BULK), SEGMENT_BULK - size
+                max(ABSORB * size, _TINY_BULK), SEGMENT_BULK - size
             )
             put_off = self._defer and segment.bulk > _DEFERRED_BULK and deleted < segment.documents
             if (worn or small) and not put_off:
@@ -146,48 +193,44 @@ class Draft:
                 kept.append(segment)
         self.classes[label] = entry._replace(segments=tuple(sorted(kept)))
         moved = self.base.indexes.documents([entry._replace(segments=tuple(sorted(moving)))])
-        self.write_segments(label, moved, new)
+        self._write_segments(label, moved, new)
         for segment in moving:
             self.base.indexes.forget(entry, segment)
 
-    def _settle_table(self, name: str) -> None:
-        entries, runs = self.tables[name], self.new_runs.pop(name)
-        size = sum(len(run.keys) for run in runs)
-        while size and entries and entries[-1].cells <= max(_ABSORB * size, _TINY_CELLS):
-            if self._defer and entries[-1].cells > _DEFERRED_CELLS:
-                break
-            size += entries[-1].cells
-            runs.append(self.base.run(name, entries.pop()))
-        parts = list(CountTable(runs, table_columns(name)).slices())
-        if cells := sum(len(part.keys) for part in parts):
-            item_size = max(part.values.itemsize for part in parts)
-            entry = RunEntry(self._number(), 0, cells, item_size)
-            arrays = itertools.chain(
-                (np.ascontiguousarray(part.keys, "<i8") for part in parts),
-                (np.ascontiguousarray(part.values, f"<i{item_size}").ravel() for part in parts),
-            )
-            self.base.folder.make_folder(COUNTS)
-            entries.append(entry._replace(checksum=self._write(entry.file(name), arrays)))
-            self.base.folder.sync(COUNTS)
+    def _carry_over(self) -> None:
+        for documents in batches(self._carried or (), bulk, SEGMENT_BULK):
+            for document in documents:
+                if (key := document.key) not in self._left_behind:
+                    self.add(document, key)
+            self.flush()
 
     def finish(self) -> Manifest:
-        """Write and sync whatever is left."""
+        """Write whatever is left of the indexes, the tables and the settings."""
         from searchnb.store.whoosh.packing import pack_toc  # classifying need not import Whoosh
 
-        self.builder.wait()
+        self._carry_over()
+        self._delete_doomed()
+        self._builder.wait()
+        for label in sorted(self.touched):
+            self._settle(label, list(self._pending.pop(label, {}).values()))
+        self._builder.wait()
+        settings = self.configuration.text
         for label in sorted(self.touched):
             entry = self.classes.pop(label)
             if entry.segments:
                 entry = entry._replace(generation=entry.generation + 1)
-                checksum = self._write(entry.toc, [pack_toc(entry, self.base.settings)])
+                checksum = self.files.write(entry.toc, [pack_toc(entry, settings)])
                 self.classes[label] = entry._replace(checksum=checksum)
-                self.base.folder.sync(entry.folder)
-        if self._made:
-            self.base.folder.sync(CLASSES)
-        for name in self.tables:
-            self._settle_table(name)
         return self.base.manifest._replace(
+            settings=self.files.write_settings(self.configuration, self.afresh),
+            options=self.configuration.options(),
+            fingerprint=fingerprint(analyzer_for(settings)),
             classes=tuple(self.classes[label] for label in sorted(self.classes)),
-            tables={name: tuple(entries) for name, entries in self.tables.items()},
-            serial=self._serial,
+            tables={
+                name: self.files.write_runs(
+                    table, self._old_runs.get(name, ()), self._new_runs.pop(name, [])
+                )
+                for name, table in self._tables.items()
+            },
+            documents=self.documents,
         )

@@ -1,56 +1,139 @@
 """One committed state of a collection. It never changes, and it never writes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from searchnb.collection.corpus import Corpus, Roster
-from searchnb.counts.statistics import PRESENCE, STATISTICS, Statistic, document_features
-from searchnb.counts.table import CountTable, Run, tally
-from searchnb.documents import Document
+from searchnb.collection.building import Job, build
+from searchnb.collection.corpus import Corpus, Corrections, Roster
+from searchnb.collection.tables import stored_tables
+from searchnb.counts.derived import DerivedTable
+from searchnb.counts.fingerprint import fingerprint
+from searchnb.counts.statistics import CORRECTIONS, PRESENCE, document_features
+from searchnb.counts.table import CountTable, Run
+from searchnb.documents import NO_CLASS, Document, classes_of
 from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array, group_starts, unique
+from searchnb.store.configuration import Configuration
 from searchnb.store.files import Folder
-from searchnb.store.indexes import Found, Indexes, live
-from searchnb.store.manifest import REMOVED, TOTALS_SHAPE, ClassEntry, Manifest, RunEntry
-from searchnb.text.analyzer import Analyzer, Settings, Words, analyzer_for, word_keys
-from searchnb.text.features import CLASS_MASK
+from searchnb.store.indexes import Indexes, live
+from searchnb.store.journal import Journal, Volume
+from searchnb.store.manifest import (
+    FORMAT,
+    TOTALS_SHAPE,
+    ClassEntry,
+    Manifest,
+    RunEntry,
+    SegmentEntry,
+    VolumeEntry,
+)
+from searchnb.text.analyzer import Analyzer, analyzer_for
 
+if TYPE_CHECKING:
+    from searchnb.store.whoosh.segments import Segment
 
-def table_columns(name: str) -> int:
-    return 1 if name == REMOVED else STATISTICS[name].columns
+T = TypeVar("T")
 
 
 class Snapshot(Corpus):
+    """What it reads or counts is handed on to the next snapshot, as far as that still holds."""
+
+    format = FORMAT
+
     def __init__(
-        self, folder: Folder, settings: Settings, manifest: Manifest, previous: "Snapshot | None"
+        self,
+        folder: Folder,
+        configuration: Configuration,
+        manifest: Manifest,
+        previous: "Snapshot | None" = None,
     ) -> None:
-        self.folder, self.settings, self.manifest = folder, settings, manifest
+        self.folder, self.configuration, self.manifest = folder, configuration, manifest
+        self.settings = configuration.text
         self.classes = {entry.label: entry for entry in manifest.classes}
         self.labels = list(self.classes)
         self.slots = np.array([entry.slot for entry in manifest.classes], np.int64)
-        self.indexes: Indexes = previous.indexes if previous else Indexes(folder, settings)
-        # Runs that were read or counted, under the entry that they stand for.
-        self._runs: dict[Any, Run] = {}
-        if previous:
-            current: set[Any] = {entry for runs in manifest.tables.values() for entry in runs}
+        self.indexes: Indexes
+        self._kept: dict[tuple[Hashable, Hashable], Any] = {}  # by purpose and by file's entry
+        if previous and previous.settings == self.settings:
+            self.indexes = previous.indexes
+            current: set[Hashable] = {*manifest.journal, *manifest.attachments.values()}
+            current.update(entry for runs in manifest.tables.values() for entry in runs)
             current.update(segment for entry in manifest.classes for segment in entry.segments)
-            self._runs = {k: run for k, run in previous._runs.copy().items() if k[1] in current}
+            self._kept = {k: kept for k, kept in previous._kept.copy().items() if k[1] in current}
+        else:
+            self.indexes = Indexes(folder, self.settings)
+
+    def _keep(self, purpose: Hashable, entry: Hashable, compute: Callable[[], T]) -> T:
+        if (purpose, entry) not in self._kept:
+            self._kept[purpose, entry] = compute()
+        return self._kept[purpose, entry]  # type: ignore[no-any-return]
 
     @cached_property
     def analyzer(self) -> Analyzer:  # type: ignore[override]
         return analyzer_for(self.settings)
 
-    @property
+    @cached_property
     def outdated(self) -> bool:
         """Whether the stored counts and postings came from an analyzer that worked otherwise."""
-        return self.manifest.fingerprint != self.analyzer.fingerprint
+        return self.manifest.fingerprint != fingerprint(self.analyzer)
+
+    def describe(self) -> dict[str, Any]:
+        """The sizes of the classes and the settings, as `info` shows them."""
+        sizes = dict(zip(self.labels, self.sizes.tolist(), strict=True))
+        return {
+            "documents": self.manifest.documents,
+            "no_class": sizes.pop(NO_CLASS, 0),
+            "classes": sizes,
+            **self.configuration.as_dict(),
+            "method": dict(self.configuration.method.spec),
+        }
+
+    def files(self) -> Iterator[tuple[str, int | None]]:
+        """Every file but the manifest, with its checksum unless it carries its own."""
+        yield from self.manifest.shared_files()
+        for entry in self.manifest.classes:
+            yield from ((entry.label_file, None), (entry.toc, entry.checksum))
+            yield from ((f"{entry.folder}/{s.name}", s.checksum) for s in entry.segments)
+
+    def attachment(self, name: str) -> Any:
+        """The bytes of an attached file, mapped if they are many."""
+        if not (entry := self.manifest.attachments.get(name)):
+            raise DamageError(f"the attachment {name} is missing")
+        read = partial(self.folder.read, entry.file(name), entry.checksum, mapped=True)
+        return self._keep("attachment", entry, read)
+
+    # The journal
+
+    def volume(self, entry: VolumeEntry) -> Volume:
+        def read() -> Volume:
+            data = self.folder.read(entry.file, entry.checksum, mapped=True)
+            return Volume.parse(data, entry.file)
+
+        return self._keep("volume", entry, read)
+
+    @cached_property
+    def stored_volumes(self) -> list[Volume]:
+        return [self.volume(entry) for entry in self.manifest.journal]
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self.stored_volumes)
+
+    # Counts
+
+    @cached_property
+    def tables(self) -> dict[str, DerivedTable]:
+        return stored_tables(self.configuration)
 
     @cached_property
     def sizes(self) -> Array:
         return np.array([entry.documents for entry in self.manifest.classes], np.int64)
+
+    @property
+    def document_count(self) -> int:
+        return self.manifest.documents
 
     @cached_property
     def totals(self) -> Array:
@@ -59,51 +142,86 @@ class Snapshot(Corpus):
         totals = np.array([entry.totals for entry in self.manifest.classes], np.int64)
         return totals.reshape(-1, *TOTALS_SHAPE)
 
-    def run(self, name: str, entry: RunEntry) -> Run:
-        if (name, entry) not in self._runs:
-            data = self.folder.read(entry.file(name), entry.checksum, mapped=True)
-            columns, size = table_columns(name), entry.item_size
-            if size not in (4, 8) or len(data) != entry.cells * (8 + columns * size):
-                raise DamageError(f"{entry.file(name)} has the wrong size")
+    def run(self, table: DerivedTable, entry: RunEntry) -> Run:
+        def read() -> Run:
+            name, size = entry.file(table.name), entry.item_size
+            data = self.folder.read(name, entry.checksum, mapped=True)
+            if size not in (4, 8) or len(data) != entry.cells * (8 + table.columns * size):
+                raise DamageError(f"{name} has the wrong size")
             keys = np.frombuffer(data, "<i8", entry.cells)
             values = np.frombuffer(data, f"<i{size}", offset=8 * entry.cells)
-            self._runs[name, entry] = Run(keys, values.reshape(-1, columns))
-        return self._runs[name, entry]
+            return Run(keys, values.reshape(-1, table.columns))
 
-    def stored(self, name: str) -> CountTable:
-        return CountTable(
-            [self.run(name, e) for e in self.manifest.tables[name]], table_columns(name)
-        )
+        return self._keep(table.name, entry, read)
 
-    def table(self, statistic: Statistic) -> CountTable:
+    def stored(self, table: DerivedTable) -> CountTable:
+        runs = [self.run(table, entry) for entry in self.manifest.tables[table.name]]
+        return CountTable(runs, table.columns)
+
+    def table(self, table: DerivedTable) -> CountTable:
         """The stored table if there is one, else one counted in memory."""
-        if statistic.name in self.manifest.tables and not self.outdated:
-            return self.memo(statistic.name, partial(self.stored, statistic.name))
-        return self.memo(statistic.name, partial(self.recount, statistic))
+        stored = table.name in self.manifest.tables and not self.outdated
+        return self.memo(table.name, partial(self.stored if stored else self.recount, table))
 
-    def recount(self, statistic: Statistic) -> CountTable:
+    def recount(self, table: DerivedTable) -> CountTable:
         """Count the stored texts. Segments that the last snapshot counted are not read again."""
-        runs = []
-        for entry in self.manifest.classes:
-            for segment in entry.segments:
-                key = statistic.name, segment
-                if key not in self._runs:
-                    self._runs[key] = self.count(statistic, self.indexes.read(entry, segment))
-                runs.append(self._runs[key])
-        return CountTable([CountTable(runs, statistic.columns).merged()], statistic.columns)
+
+        def count(position: int, entry: ClassEntry, segment: SegmentEntry) -> Run:
+            documents = self.indexes.read(entry, segment)
+            return self.count(table, documents, np.full(len(documents), position))
+
+        runs = [
+            self._keep((table.name, entry.slot), segment, partial(count, position, entry, segment))
+            for position, entry in enumerate(self.manifest.classes)
+            for segment in entry.segments
+        ]
+        return CountTable([CountTable(runs, table.columns).merged()], table.columns)
+
+    def corrections(self) -> Corrections:
+        def read() -> Corrections:
+            cells = self.cells(self.table(CORRECTIONS).merged())
+            labels: Corrections = dict.fromkeys(cells.keys.tolist(), ())
+            for key, c in zip(
+                cells.keys[cells.rows()].tolist(), cells.classes.tolist(), strict=True
+            ):
+                if self.labels[c] != NO_CLASS:
+                    labels[key] += (self.labels[c],)
+            labels.pop(0, None)  # texts without words are not alike
+            return labels
+
+        runs = self.manifest.tables.get(CORRECTIONS.name)
+        return self._keep(runs, runs[-1], read) if runs else {}
+
+    # Documents
+
+    def segment(self, entry: ClassEntry, part: SegmentEntry) -> "Segment":
+        """A segment whose postings are those of today's analyzer, built in memory if need be."""
+        from searchnb.store.whoosh.segments import Segment  # classifying need not import Whoosh
+
+        def rebuild() -> Segment:
+            documents = self.indexes.segment(entry, part).documents(range(part.documents))
+            built = build(Job(self.settings, (), entry.label, 0, part.number, documents, 0))
+            return Segment(built.data, part._replace(words=built.words), entry.label, self.settings)
+
+        if self.outdated:
+            return self._keep(("segment", entry.label), part, rebuild)
+        return self.indexes.segment(entry, part)
 
     def documents(self) -> Iterator[Document]:
-        return self.indexes.documents(self.manifest.classes)
+        """Each once, with its first class."""
+        for entry in self.manifest.classes:
+            documents = self.indexes.documents([entry])
+            yield from (d for d in documents if classes_of(d.label)[0] == entry.label)
 
     @cached_property
     def roster(self) -> Roster:
-        parts = [np.zeros((4, 0), np.int64)]
+        parts = [np.zeros((len(Roster._fields), 0), np.int64)]
         for position, entry in enumerate(self.manifest.classes):
-            for segment in entry.segments:
-                numbers = live(segment)
-                text_hashes = self.indexes.segment(entry, segment).text_hashes[numbers]
+            for part in entry.segments:
+                segment, numbers = self.segment(entry, part), live(part)
+                hashes, keys = segment.text_hashes[numbers], segment.keys[numbers]
                 parts.append(
-                    np.array(np.broadcast_arrays(text_hashes, position, segment.number, numbers))
+                    np.array(np.broadcast_arrays(hashes, position, part.number, numbers, keys))
                 )
         roster = Roster(*np.concatenate(parts, axis=1))
         return roster.take(np.argsort(roster.text_hashes, kind="stable"))
@@ -120,53 +238,11 @@ class Snapshot(Corpus):
             )
         return [documents[i] for i in np.argsort(order).tolist()]
 
-    def holders(self, keys: Array) -> list[str]:
-        """The classes that may hold documents with these keys."""
-        cells = self.cells(self.stored(PRESENCE.name).select(unique(document_features(keys))))
-        return [self.labels[position] for position in unique(cells.classes)]
-
-    def find(self, keys: Array) -> Iterator[Found]:
-        for label in self.holders(keys):
-            yield from self.indexes.find(self.classes[label], "keys", keys)
-
-
-class IndexCounts:
-    """N(w|c) as the Whoosh indexes give it, in the form of a count table."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        self._asked: dict[str, Array] = {}
-
-    def frequencies(self, words: Sequence[str]) -> Array:
-        """(words, classes). Each word is asked of each index once."""
-        classes, indexes = self._snapshot.manifest.classes, self._snapshot.indexes
-        new = [word for word in words if word not in self._asked]
-        if new:
-            answers = np.array([indexes.doc_frequencies(entry, new) for entry in classes], np.int32)
-            self._asked.update(zip(new, answers.reshape(-1, len(new)).T, strict=True))
-        return np.array([self._asked[word] for word in words]).reshape(len(words), len(classes))
-
-    def select(self, words: Words) -> Run:
-        keys, spelled = words.vocabulary()
-        cells = keys[:, None] | self._snapshot.slots
-        return tally(cells.ravel(), self.frequencies(spelled).reshape(-1, 1))
-
-    def lexicon(self, entry: ClassEntry) -> Iterable[tuple[list[str], Run]]:
-        """For each segment of a class, its words and their cells, in Whoosh's order."""
-        for part in entry.segments:
-            words, counts = self._snapshot.indexes.segment(entry, part).lexicon(part.deleted)
-            keys = word_keys(words)
-            if len(keys) != len(words):
-                raise DamageError(f"{entry.folder}/{part.name} holds terms that are not words")
-            yield words, Run(keys | entry.slot, np.array(counts, np.int32).reshape(-1, 1))
-
-    def table(self) -> CountTable:
-        classes = self._snapshot.manifest.classes
-        return CountTable([tally(*run) for entry in classes for _, run in self.lexicon(entry)], 1)
-
-
-def removed_counts(table: CountTable, contents: Array) -> Array:
-    """1 for each document hash that a removal left behind, else 0."""
-    run = table.select(unique(contents & ~CLASS_MASK))
-    known = dict(zip(run.keys.tolist(), run.values[:, 0].tolist(), strict=True))
-    return np.array([known.get(content, 0) for content in contents.tolist()], np.int32)
+    def find(self, keys: Sequence[int]) -> dict[int, Document]:
+        """The documents that have these keys, by key."""
+        if not keys:
+            return {}
+        hashes = np.array(keys, np.int64)
+        cells = self.cells(self.table(PRESENCE).select(unique(document_features(hashes))))
+        holders = (self.manifest.classes[position] for position in unique(cells.classes))
+        return {d.key: d for entry in holders for d in self.indexes.find(entry, "keys", hashes)}

@@ -1,178 +1,167 @@
-"""The rules of a write: what counts as a repeat, a replacement or a correction."""
+"""One commit in the making: the documents that come and go, and the journal's account of them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import time
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from searchnb.collection.building import hash_texts
-from searchnb.collection.draft import SEGMENT_BULK, Draft
-from searchnb.collection.snapshot import Snapshot, removed_counts
-from searchnb.counts.statistics import PRESENCE, Statistic
-from searchnb.counts.table import tally
-from searchnb.documents import Document, batches, bulk, handle_key, id_key
-from searchnb.store.indexes import Found
-from searchnb.store.manifest import REMOVED, Manifest
-
-_MOST_PENDING = 10 * SEGMENT_BULK
-
-
-@dataclass
-class Summary:
-    """What became of the documents that were offered."""
-
-    added: int = 0
-    replaced: int = 0  # took the place of another document with their id
-    repeated: int = 0  # were in the collection already
-    skipped: int = 0  # were removed or relabelled earlier, and stay so
-    blank: int = 0  # had no text
-    new_classes: list[str] = field(default_factory=list)
+from searchnb.collection.draft import Draft
+from searchnb.collection.tables import needed_attachments
+from searchnb.documents import Document
+from searchnb.store.configuration import Configuration
+from searchnb.store.journal import (
+    ABSENT,
+    LIVE,
+    NO_FILE,
+    REMOVED,
+    Event,
+    Journal,
+    Volume,
+    as_events,
+)
+from searchnb.store.manifest import Manifest
 
 
 class Transaction:
-    """Removals and relabellings see the committed documents, so they go before any `add`."""
+    """The rules of each kind of write are elsewhere. They all end in `place` and `displace`."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, action: str, source: str | None) -> None:
         self.draft, self.base = draft, draft.base
-        self.summary = Summary()
-        self.method, self.fit = self.base.manifest.method, self.base.manifest.fit
-        self.changes = 0
-        self.forced = False  # commit even if no document changed
-        self._added: dict[int, tuple[str, int]] = {}  # key: label and content
-        self._pending: dict[str, dict[int, Document]] = defaultdict(dict)
-        self._pending_bulk: dict[str, int] = defaultdict(int)
-        self._marks: dict[int, int] = {}  # content: 1 if it is to stand as removed, else 0
+        self.action, self.source = action, source
+        self.number = self.base.manifest.commit + 1
+        self.events: dict[int, Event] = {}  # by content
+        self.undoes: int | None = None
+        self.forced = False  # commit even if no document and no setting changed
+        self.committed = False
+        self.added = self.removed = 0  # set by `finish`
+        self._fit, self._compacting = self.base.manifest.fit, False
+        self._placed: dict[int, bool] = {}  # content: whether the document is a corrected one
+        self._displaced: dict[int, Document] = {}  # committed documents, by content
+        self._files: dict[str, int] = {}
 
-    def _find_keys(self, keys: Sequence[int], labels: Iterable[str] | None = None) -> list[Found]:
-        hashes = np.array(keys, np.int64)
-        return [
-            found
-            for label in (self.base.holders(hashes) if labels is None else labels)
-            for found in self.base.indexes.find(self.draft.classes[label], "keys", hashes)
-        ]
+    @property
+    def commit(self) -> int:
+        """The number of the commit that holds the outcome: the last one, if nothing changed."""
+        return self.number if self.committed else self.number - 1
 
-    def find_ids(self, ids: Sequence[str]) -> dict[str, Found]:
-        """By the id that a document was given, or else by its handle."""
-        options = {id: [id_key(id), handle_key(id) or 0] for id in ids}
-        found = {
-            f.document.key: f for f in self._find_keys([k for o in options.values() for k in o])
-        }
-        return {
-            id: found[key] for id, keys in options.items() for key in keys[::-1] if key in found
-        }
+    def event(
+        self, subject: int, content: int, state: int, origin: int = 0, file: int = NO_FILE
+    ) -> Event:
+        return Event(subject, content, self.number, self.number, origin, file, state)
 
-    def find_texts(self, label: str, texts: Sequence[str]) -> list[Found]:
-        if label not in self.draft.classes:
-            return []
-        wanted, text_hashes = (
-            {text.strip() for text in texts},
-            hash_texts(self.base.analyzer, texts),
-        )
-        alike = self.base.indexes.find(self.draft.classes[label], "text_hashes", text_hashes)
-        return [found for found in alike if found.document.text.strip() in wanted]
+    def file_number(self, name: str) -> int:
+        return self._files.setdefault(name, len(self._files))
 
-    def find_class(self, label: str) -> list[Found]:
-        if label not in self.draft.classes:
-            return []
-        return list(self.base.indexes.find(self.draft.classes[label], "keys", None))
+    def file(self, event: Event) -> str | None:
+        """The name that `event.file` stands for, also if the event is this commit's."""
+        if event.origin == self.number and event.file != NO_FILE:
+            return list(self._files)[event.file]
+        return self.base.journal.file(event)
 
-    def _delete(self, found: Iterable[Found]) -> None:
-        by_label = defaultdict(list)
-        for item in found:
-            by_label[item.document.label].append(item)
-            self.changes += 1
-        for label, items in by_label.items():
-            self.draft.delete(label, items)
+    # Documents
 
-    def remove(self, found: Iterable[Found]) -> None:
-        distinct = list(dict.fromkeys(found))
-        self._delete(distinct)
-        self._marks.update((item.document.content, 1) for item in distinct)
+    def place(self, document: Document, event: Event) -> None:
+        """Put a document in. No document with its key may be there."""
+        self.draft.add(document, event.content if document.id is None else event.subject)
+        self._placed[event.content], self.events[event.content] = document.corrected, event
 
-    def adopt_removals(self, other: Snapshot) -> None:
-        run = other.stored(REMOVED).merged()
-        self._marks.update(dict.fromkeys(run.keys[run.values[:, 0] > 0].tolist(), 1))
-        self.forced |= bool(self._marks)
+    def displace(self, document: Document, event: Event) -> None:
+        """Take out a committed document, or one that was placed."""
+        committed = self._placed.pop(event.content, None) is None
+        key = event.content if document.id is None else event.subject
+        self.draft.delete(document, key, committed=committed)
+        if committed:
+            self._displaced[event.content] = document
+        self.events[event.content] = event
 
-    def relabel(self, moves: Iterable[tuple[Found, str]]) -> None:
-        moved = {found: label for found, label in moves if found.document.label != label}
-        self.remove(moved)
-        self.add(found.document._replace(label=label) for found, label in moved.items())
+    def holds(self, content: int) -> bool:
+        """Whether this transaction has placed that version."""
+        return content in self._placed
 
-    def add(self, documents: Iterable[Document], *, skip_removed: bool = False) -> None:
-        for batch in batches(documents, bulk, SEGMENT_BULK):
-            contents = [document.content for document in batch]
-            keys = [c if d.id is None else d.key for d, c in zip(batch, contents, strict=True)]
-            removed = removed_counts(self.base.stored(REMOVED), np.array(contents, np.int64))
-            committed = {f.document.key: f for f in self._find_keys(keys)}
-            replaced = []
-            for document, key, content, gone in zip(
-                batch, keys, contents, removed.tolist(), strict=True
-            ):
-                earlier = None if key in self._added else committed.get(key)
-                present = earlier.document.content if earlier else self._added.get(key, ("", 0))[1]
-                if not document.text.strip():
-                    self.summary.blank += 1
-                elif present == content:
-                    self.summary.repeated += 1
-                elif skip_removed and gone > 0:
-                    self.summary.skipped += 1
-                else:
-                    if earlier:
-                        replaced.append(earlier)
-                    if gone or content in self._marks:
-                        self._marks[content] = 0
-                    self._put(document, key, content, replacing=bool(earlier))
-            self._delete(replaced)
-            self._flush_large()
+    def adopt_removals(self, other: Journal) -> None:
+        """Take over the removals of versions that this collection has no view on."""
+        theirs, ours = other.states(), Journal(self.base.stored_volumes).states()
+        known = ours["content"][ours["state"] != ABSENT]
+        new = theirs[(theirs["state"] == REMOVED) & ~np.isin(theirs["content"], known)]
+        for event in as_events(new):
+            if event.content not in self.events:
+                self.events[event.content] = self.event(event.subject, event.content, REMOVED)
+                self.forced = True
 
-    def _put(self, document: Document, key: int, content: int, replacing: bool) -> None:
-        if key in self._added:
-            replacing, label = True, self._added[key][0]
-            if self._pending[label].pop(key, None) is None:
-                self.draft.builder.wait()
-                self._delete(self._find_keys([key], [label]))
-        self.draft.open_class(document.label)
-        self._added[key] = document.label, content
-        self._pending[document.label][key] = document
-        self._pending_bulk[document.label] += bulk(document)
-        self.changes += 1
-        self.summary.replaced += replacing
-        self.summary.added += not replacing
+    def reconcile(self, documents: Iterable[Document]) -> None:
+        """Make the journal say that just these documents are live. Their origin is not known."""
+        states = Journal(self.base.stored_volumes).states()
+        missing = {e.content: e for e in as_events(states[states["state"] == LIVE])}
+        for document in documents:
+            if missing.pop(content := document.content, None) is None:
+                self.events[content] = self.event(document.subject, content, LIVE)
+        for event in missing.values():
+            self.events[event.content] = self.event(event.subject, event.content, ABSENT)
+        self.removed, self.forced = len(missing), True
 
-    def _flush_large(self) -> None:
-        """Write the fullest classes' documents, so that memory does not follow the input."""
-        total = sum(self._pending_bulk.values())
-        for label, size in sorted(self._pending_bulk.items(), key=lambda item: -item[1]):
-            if size < SEGMENT_BULK and total < _MOST_PENDING:
-                break
-            total -= self._pending_bulk.pop(label)
-            self.draft.write_segments(label, [], self._pending.pop(label).values())
+    # Settings and upkeep
 
-    def set_method(self, method: dict[str, Any], statistic: Statistic) -> None:
-        """Make a method the default, and store just the statistics that it needs."""
-        self.method, self.fit, self.forced = method, None, True
-        for name in set(self.draft.tables) - {REMOVED, PRESENCE.name, statistic.name}:
-            del self.draft.tables[name]
-        if statistic.name not in self.draft.tables:
-            self.draft.tables[statistic.name] = []
-            self.draft.new_runs[statistic.name] = list(self.base.table(statistic).runs)
+    def configure(self, configuration: Configuration) -> None:
+        """It goes before any change to the documents."""
+        self.draft.configure(configuration)
+        if configuration != self.base.configuration:
+            self._fit = None
+
+    def refit(self) -> None:
+        self._fit, self.forced = None, True
+
+    def rewrite(self, documents: Iterable[Document]) -> None:
+        """Write every index and table afresh from these documents."""
+        self.draft.start_afresh(documents)
+        self.refit()
+
+    def compact(self) -> None:
+        """Rewrite everything, and keep no removed text."""
+        self.rewrite(self.base.documents())
+        self._compacting, attachments = True, self.draft.files.attachments
+        for name in attachments.keys() - needed_attachments(self.draft.configuration):
+            del attachments[name]
+
+    def _changed_settings(self) -> dict[str, tuple[Any, Any]]:
+        if self.draft.configuration == self.base.configuration:
+            return {}
+        old, new = self.base.configuration.as_dict(), self.draft.configuration.as_dict()
+        return {name: (old[name], new[name]) for name in new if old[name] != new[name]}
 
     def finish(self) -> Manifest | None:
-        """Write the new state's files and return its manifest; None if there is nothing to do."""
-        if not (self.changes or self.forced):
+        """Write and sync the new files, and return the manifest; None if there is nothing to do."""
+        gone = {c: d for c, d in self._displaced.items() if self._placed.get(c) != d.corrected}
+        self.added = len(self._placed) - (len(self._displaced) - len(gone))
+        self.removed += len(gone)
+        settings, files = self._changed_settings(), self.draft.files
+        if not (self.added or gone or settings or self.forced):
             return None
-        self.draft.builder.wait()
-        for label in sorted(self.draft.touched):
-            self.draft.settle(label, list(self._pending.pop(label, {}).values()))
-        if self._marks:
-            contents = np.array(list(self._marks), np.int64)
-            table = self.base.stored(REMOVED)
-            change = np.array(list(self._marks.values())) - removed_counts(table, contents)
-            self.draft.new_runs[REMOVED].append(tally(contents, change[:, None]))
         manifest = self.draft.finish()
-        self.summary.new_classes = sorted(set(self.draft.classes) - set(self.base.classes))
-        changes = manifest.changes + self.changes
-        return manifest._replace(method=self.method, fit=self.fit, changes=changes)
+        summary = {
+            "time": round(time.time(), 3),
+            "action": self.action,
+            "source": self.source,
+            "added": self.added,
+            "removed": self.removed,
+            "settings": list(settings),
+            "undoes": self.undoes,
+        }
+        undo = {"documents": [(c, *d, d.corrected) for c, d in gone.items()], "settings": settings}
+        parts = [
+            {name: value for name, value in summary.items() if value},
+            list(self._files),
+            {name: value for name, value in undo.items() if value},
+        ]
+        volume = Volume.of(self.number, self.events.values(), parts)
+        journal = files.write_journal(volume, erase_texts=self._compacting)
+        files.sync()
+        return manifest._replace(
+            fit=self._fit,
+            journal=journal,
+            attachments=files.attachments,
+            serial=files.serial,
+            changes=manifest.changes + self.added + self.removed,
+            commit=self.number,
+            compacted=self.number if self._compacting else manifest.compacted,
+        )

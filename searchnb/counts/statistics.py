@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from searchnb.counts.table import Run, tally
+from searchnb.counts.derived import Batch
+from searchnb.counts.signatures import signatures
+from searchnb.counts.table import Run, empty_run, joined, tally
 from searchnb.runtime.arrays import Array
 from searchnb.text.analyzer import Features
 from searchnb.text.features import DOCUMENT, HASH_MASK, KIND_SHIFT, KINDS, WORD, WORD_PAIR
@@ -20,6 +22,8 @@ _MASS_UNIT = 1 << 10
 
 @dataclass(frozen=True)
 class Statistic:
+    """A table of the first `kinds` kinds of feature, by class."""
+
     name: str
     kinds: int
     columns: int
@@ -29,6 +33,45 @@ class Statistic:
         """The cells of texts whose classes have these slots."""
         keys = features.keys | np.repeat(slots, np.diff(features.starts))
         return tally(keys, self.values(features))
+
+    def build(self, batch: Batch) -> Run:
+        return self.count(batch.features(self.kinds), batch.slots)
+
+
+class _Presence(Statistic):
+    """It also counts each document under its key, which tells the classes that hold it."""
+
+    def build(self, batch: Batch) -> Run:
+        ones = np.tile(np.array([1, 0], np.int32), (len(batch.slots), 1))
+        return joined(
+            [super().build(batch), tally(document_features(batch.keys) | batch.slots, ones)]
+        )
+
+
+class _Overlap(Statistic):
+    """Counts a document once for each class after its first, all under slot 0.
+
+    A row of the presence table, summed over classes, less this cell, counts each document once.
+    """
+
+    def build(self, batch: Batch) -> Run:
+        further = batch.take(np.flatnonzero(~batch.first))
+        if not further.documents:
+            return empty_run(self.columns)
+        return self.count(further.features(self.kinds), np.zeros_like(further.slots))
+
+
+class _Corrections:
+    """Counts each relabelled document under the signature of its text."""
+
+    name, columns = "corrections", 1
+
+    def build(self, batch: Batch) -> Run:
+        chosen = batch.take(np.flatnonzero([document.corrected for document in batch.documents]))
+        if not chosen.documents:
+            return empty_run(self.columns)
+        keys = signatures(chosen.codes, len(chosen.documents)) | chosen.slots
+        return tally(keys, np.ones((len(keys), 1), np.int32))
 
 
 def _presence(features: Features) -> Array:
@@ -49,13 +92,15 @@ def _frequency(features: Features) -> Array:
     return values
 
 
-PRESENCE = Statistic("presence", KINDS, 2, _presence)  # always stored
-FREQUENCY = Statistic("frequency", WORD_PAIR + 1, 3, _frequency)  # stored when the default needs it
-STATISTICS = {statistic.name: statistic for statistic in (PRESENCE, FREQUENCY)}
+PRESENCE = _Presence("presence", KINDS, 2, _presence)
+FREQUENCY = Statistic("frequency", WORD_PAIR + 1, 3, _frequency)
+OVERLAP = _Overlap("overlap", KINDS, 2, _presence)
+CORRECTIONS = _Corrections()
+STATISTICS = {statistic.name: statistic for statistic in (PRESENCE, FREQUENCY)}  # that methods read
 
 
 def document_features(keys: Array) -> Array:
-    """The presence table also counts each document under its key, to tell which class holds it."""
+    """What stands for whole documents in the presence table."""
     return (keys & HASH_MASK) | (DOCUMENT << KIND_SHIFT)
 
 

@@ -1,9 +1,11 @@
 """Finds training documents whose label is likely to be wrong."""
 
-from typing import NamedTuple
+from datetime import datetime
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from searchnb.collection.history import origins, time_text
 from searchnb.collection.snapshot import Snapshot
 from searchnb.errors import InputError
 from searchnb.evaluation.protocols import left_out_outcomes
@@ -18,6 +20,11 @@ class Suspect(NamedTuple):
     suggestion: str
     doubt: float  # the suggestion's probability less the label's, with the document left out
     text: str
+    source: str | None = None  # the file that the document came from, or the caller's note
+    time: datetime | None = None  # when it came
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**self._asdict(), "time": time_text(self.time)}
 
 
 def audit(snapshot: Snapshot, method: Method, limit: int | None) -> list[Suspect]:
@@ -28,10 +35,16 @@ def audit(snapshot: Snapshot, method: Method, limit: int | None) -> list[Suspect
     (outcomes,) = left_out_outcomes(own, [method])
     doubt = outcomes.confidence - outcomes.own
     disputed = np.flatnonzero((outcomes.answers >= 0) & (outcomes.answers != outcomes.truth))
-    suspects = []
-    for i in disputed[np.argsort(-doubt[disputed], kind="stable")][:limit]:
-        document, suggestion = own.documents[i], snapshot.labels[outcomes.answers[i]]
-        suspects.append(
-            Suspect(document.handle, document.label, suggestion, float(doubt[i]), document.text)
+    ranked = disputed[np.argsort(-doubt[disputed], kind="stable")][:limit].tolist()
+    documents = [own.documents[i] for i in ranked]
+    return [
+        Suspect(
+            d.handle,
+            d.label,
+            snapshot.labels[outcomes.answers[i]],
+            float(doubt[i]),
+            d.text,
+            *origin,
         )
-    return suspects
+        for i, d, origin in zip(ranked, documents, origins(snapshot, documents), strict=True)
+    ]

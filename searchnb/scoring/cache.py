@@ -12,13 +12,18 @@ from searchnb.methods import choose, from_spec
 from searchnb.methods.base import Method
 from searchnb.scoring.fitting import fresh_fit
 from searchnb.scoring.scorer import Scorer
+from searchnb.store.configuration import DefaultMethod
 from searchnb.store.manifest import Fit
 
 _MOST_SCORERS = 4  # each may hold a sheet as large as the table
 
 
 def default_method(snapshot: Snapshot) -> Method:
-    return snapshot.memo(Method, lambda: from_spec(snapshot.manifest.method))
+    return snapshot.memo(Method, lambda: from_spec(snapshot.configuration.method.spec))
+
+
+def as_default(method: Method) -> DefaultMethod:
+    return DefaultMethod(method.spec(), method.statistic.name)
 
 
 def require_documents(snapshot: Snapshot) -> None:
@@ -42,13 +47,10 @@ class ScorerCache:
         self._fits, self._scorers = {}, (None, {})
 
     def info(self) -> dict[str, Any]:
-        snapshot = self.collection.current()
-        return {
-            "documents": int(snapshot.sizes.sum()),
-            "classes": dict(zip(snapshot.labels, snapshot.sizes.tolist(), strict=True)),
-            "method": default_method(snapshot).spec(),
-            **vars(snapshot.settings),
-        }
+        return self.collection.current().describe()
+
+    def commit(self) -> int:
+        return self.collection.current().manifest.commit
 
     def scorer(self, name: str | None, options: Mapping[str, Any]) -> Scorer:
         snapshot, (scored, scorers) = self.collection.current(), self._scorers

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from searchnb.collection.corpus import Corrections
 from searchnb.counts.sheet import Rows
 from searchnb.errors import CollectionError, InputError, SearchNBError
 from searchnb.methods import choose, from_spec
 from searchnb.runtime.arrays import Array
-from searchnb.scoring.corrections import Corrections
 from searchnb.scoring.exporting import UNSOUND, Export, load, take
 from searchnb.scoring.scorer import SheetScorer
 from searchnb.scoring.stacking import exported_evidence
-from searchnb.store.manifest import parse_settings
+from searchnb.store.configuration import parse_settings
 from searchnb.text.analyzer import analyzer_for
 
 
@@ -43,6 +43,7 @@ class _FileScorer(SheetScorer):
             exported_evidence(attachments, header["labels"], analyzer),
             _corrections(content),
         )
+        self.commit = int(header.get("commit", 0))
         self._rows, self._mask = rows, -1 << header["shift"]
 
     def all_rows(self) -> tuple[list[Rows], int]:
@@ -102,7 +103,10 @@ class Exported:
         return self._scorer
 
     def info(self) -> dict[str, Any]:
-        return dict(self._current().info)
+        return {"no_class": 0, "multi_label": False, **self._current().info}
+
+    def commit(self) -> int:
+        return self._current().commit
 
     def scorer(self, name: str | None, options: Mapping[str, Any]) -> SheetScorer:
         scorer = self._current()

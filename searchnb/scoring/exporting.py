@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from searchnb.collection.snapshot import Snapshot
 from searchnb.counts.sheet import Rows
 from searchnb.errors import CollectionError, InputError
 from searchnb.files.outputs import replacing
@@ -92,7 +93,9 @@ def _attachments(scorer: Scorer) -> dict[str, Attachment]:
     return attachments
 
 
-def export(scorer: Scorer, info: dict[str, Any], path: str, max_size: int | None) -> int:
+def export(scorer: Scorer, path: str, max_size: int | None) -> int:
+    snapshot = scorer.corpus
+    assert isinstance(snapshot, Snapshot)
     parts = [take(part, np.flatnonzero(part.row)) for part in scorer.all_rows()[0]]
     keys, row, _, classes, cell = (np.concatenate(column) for column in zip(*parts, strict=True))
     rows = Rows(
@@ -100,7 +103,8 @@ def export(scorer: Scorer, info: dict[str, Any], path: str, max_size: int | None
     )
     header = {
         "format": _FORMAT,
-        "info": info,
+        "info": snapshot.describe(),
+        "commit": snapshot.manifest.commit,
         "labels": scorer.labels,
         "fingerprint": scorer.analyzer.fingerprint,
         "terms": scorer.class_terms.tolist(),

@@ -5,8 +5,9 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
-from searchnb.collection.corpus import Corpus
-from searchnb.collection.snapshot import IndexCounts, Snapshot
+from searchnb.collection.corpus import Corpus, Corrections
+from searchnb.collection.frequencies import IndexCounts
+from searchnb.collection.snapshot import Snapshot
 from searchnb.collection.views import Views
 from searchnb.counts.sheet import Rows, Sheet
 from searchnb.documents import NO_CLASS
@@ -14,7 +15,7 @@ from searchnb.methods.base import Method, Parameters
 from searchnb.runtime.arrays import Array, unique
 from searchnb.runtime.jit import compiling
 from searchnb.scoring.answering import Answering
-from searchnb.scoring.corrections import Corrections, corrected_among, corrections_of
+from searchnb.scoring.corrections import corrected_among
 from searchnb.scoring.stacking import FurtherEvidence, further_evidence
 from searchnb.text.analyzer import Analyzer
 from searchnb.text.features import WORD
@@ -117,7 +118,7 @@ class Scorer(SheetScorer):
         views = Views(corpus)
         self.corpus, self._rule = corpus, method.rule(views, parameters)
         self._indexes = None
-        if method.asks_indexes and isinstance(corpus, Snapshot) and not corpus.outdated:
+        if method.asks_indexes and isinstance(corpus, Snapshot):
             self._indexes = corpus.memo(IndexCounts, lambda: IndexCounts(corpus))
         cells = 0 if self._indexes else corpus.table(method.statistic).size(method.kinds)
         super().__init__(
@@ -127,7 +128,7 @@ class Scorer(SheetScorer):
             self._rule.class_terms(views),
             cells,
             further_evidence(corpus, method, parameters),
-            corrections_of(corpus.analyzer, corpus.corrected()),
+            corpus.corrections(),
         )
         if self._indexes:
             self._credit = _INDEX_WORD * int(corpus.totals[:, WORD, 0].sum())

@@ -61,9 +61,12 @@ class Folder:
             os.fsync(file.fileno())
         return checksum
 
-    def make_folder(self, name: str) -> None:
+    def make_folder(self, name: str) -> bool:
+        """False if it was there already."""
         with suppress(FileExistsError):
             os.mkdir(self.path(name))
+            return True
+        return False
 
     def sync(self, name: str = "") -> None:
         """Make a folder's list of names durable."""

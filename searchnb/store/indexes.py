@@ -2,8 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,12 +20,6 @@ _CACHE_BYTES = 256 << 20
 _CACHE_OVERHEAD = 50_000  # of a Whoosh reader
 
 
-class Found(NamedTuple):
-    document: Document
-    segment: int
-    number: int
-
-
 def live(segment: SegmentEntry) -> Array:
     """The numbers of a segment's documents that are not deleted."""
     return np.delete(np.arange(segment.documents), segment.deleted)
@@ -35,7 +29,7 @@ class Indexes:
     """Segments are read whole and verified, so none holds a file descriptor."""
 
     def __init__(self, folder: Folder, settings: Settings) -> None:
-        self._folder, self._settings = folder, settings
+        self._folder, self.settings = folder, settings
         self._cache: OrderedDict[tuple[str, int, int], Segment] = OrderedDict()
         self._bytes = 0
         self._lock = threading.Lock()
@@ -47,7 +41,7 @@ class Indexes:
         with self._lock:
             if key not in self._cache:
                 data = self._folder.read(f"{entry.folder}/{segment.name}", segment.checksum)
-                self._cache[key] = Segment(data, segment, entry.label, self._settings)
+                self._cache[key] = Segment(data, segment, entry.label, self.settings)
                 self._bytes += len(data) + _CACHE_OVERHEAD
                 while self._bytes > _CACHE_BYTES and len(self._cache) > 1:
                     self._bytes -= self._cache.popitem(last=False)[1].size + _CACHE_OVERHEAD
@@ -63,24 +57,19 @@ class Indexes:
         return self.segment(entry, segment).documents(live(segment).tolist())
 
     def documents(self, classes: Iterable[ClassEntry]) -> Iterator[Document]:
+        """Class by class, so a document with several classes comes once for each."""
         for entry in classes:
             for segment in entry.segments:
                 yield from self.read(entry, segment)
 
-    def find(self, entry: ClassEntry, column: str, hashes: Array | None) -> Iterator[Found]:
-        """The documents of a class whose `keys` or `text_hashes` are among these hashes, or all."""
-        for part in entry.segments:
-            segment = self.segment(entry, part)
-            matches = live(part)
-            if hashes is not None:
-                matches = matches[np.isin(getattr(segment, column)[matches], hashes)]
-            numbers = matches.tolist()
-            for number, document in zip(numbers, segment.documents(numbers), strict=True):
-                yield Found(document, part.number, number)
+    def locate(
+        self, entry: ClassEntry, part: SegmentEntry, column: str, hashes: Array
+    ) -> list[int]:
+        """The numbers of the live documents whose `keys` or `text_hashes` are among these."""
+        numbers = np.flatnonzero(np.isin(getattr(self.segment(entry, part), column), hashes))
+        deleted = set(part.deleted)
+        return [number for number in numbers.tolist() if number not in deleted]
 
-    def doc_frequencies(self, entry: ClassEntry, words: Sequence[str]) -> Array:
-        """N(w|c) for each word, asked of the class's Whoosh index."""
-        total = np.zeros(len(words), np.int64)
+    def find(self, entry: ClassEntry, column: str, hashes: Array) -> Iterator[Document]:
         for part in entry.segments:
-            total += np.array(self.segment(entry, part).doc_frequencies(words, part.deleted), int)
-        return total
+            yield from self.segment(entry, part).documents(self.locate(entry, part, column, hashes))

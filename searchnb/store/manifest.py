@@ -2,19 +2,19 @@
 
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from searchnb.errors import CollectionError, DamageError
 from searchnb.store.files import Folder
-from searchnb.text.analyzer import Settings
 from searchnb.text.features import CLASS_MASK, DOCUMENT
 
-FORMAT = 1
-MANIFEST, NEXT_MANIFEST, SETTINGS = "manifest.json", "manifest.next", "settings.json"
-CLASSES, COUNTS = "classes", "counts"
-REMOVED = "removed"  # the table of removed documents' hashes; the only one that is not derived
+FORMAT = 2
+MANIFEST, NEXT_MANIFEST = "manifest.json", "manifest.next"
+FOLDERS = CLASSES, COUNTS, JOURNAL, SETTINGS = "classes", "counts", "journal", "settings"
+FORMAT_1_SETTINGS = "settings.json"
 TOTALS_SHAPE = (DOCUMENT + 1, 2)
 
 
@@ -71,6 +71,37 @@ class RunEntry(NamedTuple):
         return f"{COUNTS}/{self.number}.{table}"
 
 
+class VolumeEntry(NamedTuple):
+    """A file of the journal."""
+
+    number: int
+    checksum: int
+    size: int
+
+    @property
+    def file(self) -> str:
+        return f"{JOURNAL}/{self.number}.volume"
+
+
+class SettingsEntry(NamedTuple):
+    number: int
+    checksum: int
+
+    @property
+    def file(self) -> str:
+        return f"{SETTINGS}/{self.number}.json" if self.number else FORMAT_1_SETTINGS
+
+
+class AttachmentEntry(NamedTuple):
+    """A file that a setting needs, such as a table of word vectors."""
+
+    number: int
+    checksum: int
+
+    def file(self, name: str) -> str:
+        return f"{SETTINGS}/{self.number}.{name}.data"
+
+
 class Fit(NamedTuple):
     """A method's fitted numbers, and enough of the collection's past to tell when they are old."""
 
@@ -80,32 +111,48 @@ class Fit(NamedTuple):
 
 
 class Manifest(NamedTuple):
-    settings_checksum: int
-    fingerprint: int
-    method: dict[str, Any]  # the default method's name and options
-    fit: Fit | None
+    settings: SettingsEntry  # the whole configuration
+    options: dict[str, Any]  # its small fields again, so that no one file is needed for a repair
+    fingerprint: tuple[int, ...]  # of the analyzer that made the indexes and the tables
     tables: dict[str, tuple[RunEntry, ...]]
-    classes: tuple[ClassEntry, ...]  # in label order
+    attachments: dict[str, AttachmentEntry]
+    fit: Fit | None = None
+    classes: tuple[ClassEntry, ...] = ()  # in label order
+    journal: tuple[VolumeEntry, ...] = ()
+    documents: int = 0  # each counted once, however many classes it has
     serial: int = 0  # the last number given to a file or folder
     changes: int = 0  # documents ever added or removed
+    commit: int = 0  # the number of the newest
+    compacted: int = 0  # what commits up to this one removed is no longer on disk
+
+    def shared_files(self) -> Iterator[tuple[str, int]]:
+        """The files that belong to no class, each with its checksum."""
+        yield self.settings.file, self.settings.checksum
+        yield from ((entry.file(name), entry.checksum) for name, entry in self.attachments.items())
+        yield from ((entry.file, entry.checksum) for entry in self.journal)
+        for name, runs in self.tables.items():
+            yield from ((run.file(name), run.checksum) for run in runs)
 
 
-def seal(content: Any) -> bytes:
+def seal(content: Any, format: int = FORMAT) -> bytes:
     """JSON that carries its own format version and checksum."""
     body = json.dumps(content, separators=(",", ":")).encode()
-    return b'{"format": %d, "checksum": %d, "content": %s}\n' % (FORMAT, zlib.crc32(body), body)
+    return b'{"format": %d, "checksum": %d, "content": %s}\n' % (format, zlib.crc32(body), body)
 
 
-def unseal(data: bytes, name: str) -> Any:
+def unseal(data: bytes, name: str) -> tuple[int, Any]:
+    """The format and the content."""
     try:
         envelope = json.loads(data)
-        if envelope["format"] > FORMAT:
+        format = envelope["format"]
+        if format > FORMAT and name == MANIFEST:
             raise CollectionError(
-                f"the collection has format {envelope['format']}, newer than this searchnb's "
-                f"{FORMAT}; upgrade searchnb"
+                f"the collection has format {format}, newer than this searchnb's {FORMAT}; "
+                "upgrade searchnb"
             )
-        if json.loads(seal(envelope["content"])) == envelope:
-            return envelope["content"]
+        body = data.partition(b'"content": ')[2].rstrip()[:-1]
+        if 1 <= format <= FORMAT and zlib.crc32(body) == envelope["checksum"]:
+            return format, envelope["content"]
     except (ValueError, TypeError, KeyError, RecursionError):
         raise DamageError(f"{name} cannot be read") from None
     raise DamageError(f"{name} fails its checksum")
@@ -125,24 +172,33 @@ def _class(row: list[Any]) -> ClassEntry:
     )
 
 
-def parse_manifest(data: bytes) -> Manifest:
-    """Everything that goes into a file name is forced to be a number, or is a known name."""
-    content = unseal(data, MANIFEST)
+def _name(name: str) -> str:
+    if not re.fullmatch("[a-z0-9_]{1,80}", name):
+        raise ValueError(name)
+    return name
+
+
+def parse_manifest(content: Any) -> Manifest:
+    """Everything that goes into a file name is forced to be a number or a plain word."""
     try:
         raw = Manifest(**content)
-        if not {"presence", REMOVED} <= set(raw.tables) <= {"presence", "frequency", REMOVED}:
+        if "presence" not in raw.tables:
             raise ValueError(raw.tables)
-        return raw._replace(
-            method=dict(raw.method),
-            fit=Fit(*content["fit"]) if raw.fit else None,
-            tables={
-                name: tuple(RunEntry(*map(int, run)) for run in runs)
+        return Manifest(
+            SettingsEntry(*map(int, raw.settings)),
+            dict(raw.options),
+            tuple(map(int, raw.fingerprint)),
+            {
+                _name(name): tuple(RunEntry(*map(int, run)) for run in runs)
                 for name, runs in raw.tables.items()
             },
-            classes=tuple(map(_class, content["classes"])),
-            serial=int(raw.serial),
+            {_name(name): AttachmentEntry(*map(int, e)) for name, e in raw.attachments.items()},
+            Fit(*raw.fit) if raw.fit else None,
+            tuple(map(_class, content["classes"])),
+            tuple(VolumeEntry(*map(int, entry)) for entry in raw.journal),
+            *map(int, (raw.documents, raw.serial, raw.changes, raw.commit, raw.compacted)),
         )
-    except (ValueError, TypeError, AttributeError, OverflowError):
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
         raise DamageError(f"{MANIFEST} cannot be read") from None
 
 
@@ -153,14 +209,3 @@ def stage_manifest(folder: Folder, manifest: Manifest) -> None:
 def publish_manifest(folder: Folder) -> None:
     os.replace(folder.path(NEXT_MANIFEST), folder.path(MANIFEST))
     folder.sync()
-
-
-def parse_settings(content: Any) -> Settings:
-    try:
-        return Settings(
-            str(content["segmenter"]),
-            tuple(map(str, content["user_words"])),
-            tuple(map(str, content["stop_words"])),
-        )
-    except (TypeError, KeyError):
-        raise DamageError("the analyzer's settings cannot be read") from None

@@ -98,8 +98,15 @@ def _pack_stored(documents: Sequence[Document]) -> bytes:
     storage = RamStorage()
     file = storage.create_file("stored")
     writer = whoosh3.STORED_COLUMN.writer(file)
-    for number, (_, text, id) in enumerate(documents):
-        writer.add(number, {TEXT: text} if id is None else {TEXT: text, "id": id})
+    for number, document in enumerate(documents):
+        fields: dict[str, Any] = {TEXT: document.text}
+        if document.id is not None:
+            fields["id"] = document.id
+        if not isinstance(document.label, str):  # one label is that of the index
+            fields["labels"] = document.label
+        if document.corrected:
+            fields["corrected"] = True
+        writer.add(number, fields)
     writer.finish(len(documents))
     file.close()
     return bytes(storage.files["stored"])

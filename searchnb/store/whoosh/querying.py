@@ -1,15 +1,16 @@
 """Runs Whoosh queries over the class indexes as if they were one index."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from searchnb.documents import Document
 from searchnb.errors import InputError
-from searchnb.store.indexes import Indexes
-from searchnb.store.manifest import ClassEntry
+from searchnb.runtime.arrays import offsets
 from searchnb.store.schema import TEXT, schema_for
-from searchnb.store.whoosh.segments import parsing
+from searchnb.store.whoosh.segments import Segment, parsing
 from searchnb.text.analyzer import Settings, analyzer_for
 
 # isort: split
@@ -18,12 +19,10 @@ from whoosh.reading import MultiReader
 from whoosh.searching import Searcher
 
 
-class Hit(NamedTuple):
-    id: str  # the document's own, or else its handle; `remove` and `relabel` take either
-    label: str
-    text: str
+class Match(NamedTuple):
+    document: Document
     score: float
-    highlights: list[tuple[int, int]]  # the start and end of each matching word in `text`
+    words: set[str]  # of the document, that the query matched
 
 
 class _Phrase(query.Phrase):  # type: ignore[misc]
@@ -53,9 +52,19 @@ def parse(settings: Settings, text: str) -> Any:
     parser.remove_plugin_class(qparser.FieldsPlugin)  # there is one field, so a colon is just text
     parser.add_plugin(qparser.FuzzyTermPlugin())
     try:
-        return parser.parse(text)
+        parsed = parser.parse(text)
     except Exception as error:  # the parser has no error class of its own
         raise InputError(f"cannot read the query {text!r:.60}") from error
+    for leaf in _parts(parsed):
+        if isinstance(leaf, query.FuzzyTerm):  # Whoosh fails on a prefix longer than the word
+            leaf.prefixlength = min(leaf.prefixlength, len(leaf.text))
+    return parsed
+
+
+def _parts(parsed: Any) -> Iterator[Any]:
+    yield parsed
+    for child in parsed.children():
+        yield from _parts(child)
 
 
 def any_of(words: Iterable[str]) -> Any:
@@ -63,21 +72,28 @@ def any_of(words: Iterable[str]) -> Any:
 
 
 def run(
-    indexes: Indexes, settings: Settings, classes: Sequence[ClassEntry], parsed: Any, limit: int
-) -> list[Hit]:
-    """Ranked by BM25, with statistics over all of these classes."""
-    readers = [indexes.segment(c, s).reader(s.deleted) for c in classes for s in c.segments]
-    if not readers:
+    segments: Sequence[tuple[Segment, tuple[int, ...]]], parsed: Any, limit: int
+) -> list[Match]:
+    """Ranked by BM25, with statistics over all these segments, each given with its deleted numbers.
+
+    A document that stands in several of them is found once.
+    """
+    if not segments:
         return []
-    locate, hits = analyzer_for(settings).locate, []
+    # A negative query matches deleted documents too, so those are masked with the further copies.
+    keys = np.concatenate([segment.keys for segment, _ in segments])
+    starts = offsets(np.array([len(segment.keys) for segment, _ in segments])).tolist()
+    deleted = [start + n for start, (_, gone) in zip(starts, segments, strict=False) for n in gone]
+    live = np.delete(np.arange(len(keys)), deleted)
+    live = live[np.argsort(keys[live])]
+    masked = {*deleted, *live[1:][np.diff(keys[live]) == 0].tolist()}
+    matches = []
     with parsing("an index"):
-        searcher = Searcher(MultiReader(readers))
+        searcher = Searcher(MultiReader([segment.reader(gone) for segment, gone in segments]))
         # Whoosh's skipping of weak blocks can drop matches from compound queries.
-        for result in searcher.search(parsed, limit=limit, terms=True, optimize=False):
-            document = Document(**searcher.stored_fields(result.docnum))
+        for result in searcher.search(parsed, limit=limit, terms=True, optimize=False, mask=masked):
             terms = result.results.docterms.get(result.docnum, ())
-            matched = {word.decode() if isinstance(word, bytes) else word for _, word in terms}
-            spans = [(start, end) for word, start, end in locate(document.text) if word in matched]
-            id = document.id or document.handle
-            hits.append(Hit(id, document.label, document.text, float(result.score or 0), spans))
-    return hits
+            words = {word.decode() if isinstance(word, bytes) else word for _, word in terms}
+            document = searcher.stored_fields(result.docnum)["document"]
+            matches.append(Match(document, float(result.score or 0), words))
+    return matches

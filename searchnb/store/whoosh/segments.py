@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from searchnb.documents import Document
+from searchnb.documents import CorrectedDocument, Document, valid_labels
 from searchnb.errors import DamageError, SearchNBError
 from searchnb.runtime.arrays import Array, owners
 from searchnb.store.manifest import SegmentEntry
@@ -91,7 +91,9 @@ def _document(label: str, stored: bytes) -> Document:
     fields = _loads(stored)
     if not isinstance(fields[TEXT], str) or not isinstance(fields.get("id", ""), str):
         raise TypeError(fields)
-    return Document(label, fields[TEXT], fields.get("id"))
+    kind = CorrectedDocument if "corrected" in fields else Document
+    labels = valid_labels(fields["labels"]) if "labels" in fields else label
+    return kind(labels, fields[TEXT], fields.get("id"))
 
 
 class Segment:
@@ -130,8 +132,12 @@ class Segment:
         segment = whoosh_segment(self._entry._replace(deleted=deleted))
         with parsing(self._entry.name):
             reader = SegmentReader(self._storage, schema_for(self._settings), segment)
-        reader.stored_fields = lambda number: self.documents([number])[0]._asdict()
+        reader.stored_fields = self._stored_fields
         return reader
+
+    def _stored_fields(self, number: int) -> dict[str, Any]:
+        (document,) = self.documents([number])
+        return {TEXT: document.text, "document": document}
 
     @cached_property
     def _reader(self) -> Any:

@@ -1,0 +1,38 @@
+"""The `configure` command."""
+
+from typing import Any
+
+import click
+
+from searchnb.cli import options as shared
+from searchnb.cli.output import note, print_json
+from searchnb.errors import InputError
+
+
+@click.command()
+@shared.index
+@click.option("--user-words", metavar="FILE", help="The whole new list of words to keep whole.")
+@click.option("--stop-words", metavar="FILE", help="The whole new list of words to ignore.")
+@click.option("--segmenter", help="rjieba, jieba or whitespace.")
+@click.option(
+    "--multi-label/--single-label", default=None, help="Whether a text may have several labels."
+)
+@shared.timeout
+@shared.as_json
+def configure(path: str, timeout: float, json_: bool, **settings: Any) -> None:
+    """Change a collection's settings in one commit. Readers go on meanwhile.
+
+    Example: searchnb configure --user-words words.txt
+    """
+    from searchnb.cli.index import _word_list
+
+    for name in ("user_words", "stop_words"):
+        settings[name] = _word_list(settings[name])
+    if not (given := {name: value for name, value in settings.items() if value is not None}):
+        raise InputError("name a setting to change; `searchnb info` shows the present ones")
+    classifier = shared.opened(path, timeout)
+    changed = classifier.configure(**given)
+    if json_:
+        print_json({"changed": changed, "commit": classifier.commit})
+    else:
+        note(f"Changed in commit {classifier.commit}." if changed else "Nothing changed.")

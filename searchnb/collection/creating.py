@@ -1,0 +1,122 @@
+"""Making a collection's folder: an empty one, or a backup of another."""
+
+import os
+import shutil
+import stat
+from contextlib import suppress
+
+from searchnb.collection.collection import UNSWEPT, Collection, read_snapshot, reporting
+from searchnb.collection.tables import stored_tables
+from searchnb.counts.fingerprint import fingerprint
+from searchnb.errors import CollectionError
+from searchnb.store import locks
+from searchnb.store.configuration import Configuration
+from searchnb.store.files import Folder
+from searchnb.store.manifest import (
+    CLASSES,
+    FOLDERS,
+    MANIFEST,
+    NEXT_MANIFEST,
+    Manifest,
+    SettingsEntry,
+    publish_manifest,
+    seal,
+    stage_manifest,
+    unseal,
+)
+from searchnb.text.analyzer import analyzer_for
+
+_SCAFFOLD = {*locks.LOCKS, *FOLDERS, NEXT_MANIFEST, UNSWEPT}
+
+
+def is_vacant(root: str) -> bool:
+    """Whether a collection can be made here: nothing is, or only a creation that was cut short."""
+    if not os.path.isdir(root):
+        return not os.path.lexists(root)
+    names = set(os.listdir(root))
+    ours = locks.QUEUE in names and names <= _SCAFFOLD and not Folder(root).list(CLASSES)
+    return not names or ours
+
+
+def _not_empty(root: str) -> CollectionError:
+    return CollectionError(f"{root} is not empty; open it, or choose another folder")
+
+
+def lay_out(folder: Folder) -> None:
+    """Make the folders and the lock files that every collection has."""
+    for name in FOLDERS:
+        folder.make_folder(name)
+    for name in locks.LOCKS:
+        os.close(folder.open(name, os.O_RDWR | os.O_CREAT))
+
+
+def create(root: str, configuration: Configuration) -> None:
+    folder, marks = Folder(root), fingerprint(analyzer_for(configuration.text))
+    with reporting("create", root):
+        if not is_vacant(root):
+            raise _not_empty(root)
+        os.makedirs(root, exist_ok=True)
+        with locks.writing(folder, 60):
+            if not is_vacant(root):
+                raise _not_empty(root)
+            lay_out(folder)
+            settings = SettingsEntry(1, 0)
+            checksum = folder.write(settings.file, [seal(configuration.as_dict())])
+            folder.sync(os.path.dirname(settings.file))
+            folder.sync()
+            tables = dict.fromkeys(stored_tables(configuration), ())
+            manifest = Manifest(
+                settings._replace(checksum=checksum), configuration.options(), marks, {**tables}, {}
+            )
+            stage_manifest(folder, manifest._replace(serial=settings.number))
+            publish_manifest(folder)
+            Folder(os.path.dirname(root)).sync()
+
+
+def discard_if_unused(root: str, remove_folder: bool) -> None:
+    """Undo `create`, unless some writer has committed since."""
+    collection = Collection(root, 0, False, lambda _: None)
+    with suppress(OSError, CollectionError), collection.locked():
+        if not collection.current().manifest.commit:
+            for name in [MANIFEST, *sorted(_SCAFFOLD - {locks.QUEUE}), locks.QUEUE]:
+                collection.folder.delete(name)
+            if remove_folder:
+                os.rmdir(root)
+
+
+def backup(collection: Collection, root: str) -> int:
+    """Copy the newest commit's files beside `root`, then rename. Returns the commit's number."""
+    source, root = collection.folder, os.path.realpath(root)
+    if root.startswith(os.path.join(os.path.realpath(source.root), "")):
+        raise CollectionError(f"{root} is inside the collection; choose another folder")
+    copy = Folder(f"{root}.{os.urandom(4).hex()}.part")
+    with reporting("write", root), collection.reading() as current:
+        if os.path.lexists(root) and os.listdir(root):
+            raise CollectionError(f"{root} is not empty; a backup needs a new folder")
+        data = source.read(MANIFEST, None)
+        snapshot = read_snapshot(source, data, current)
+        os.makedirs(os.path.dirname(root), exist_ok=True)
+        try:
+            os.mkdir(copy.root, 0o700)
+            lay_out(copy)
+            folders = {"", *FOLDERS}
+            for name, checksum in snapshot.files():
+                content = source.read(name, checksum, mapped=True)
+                if checksum is None:
+                    unseal(bytes(content), name)
+                folders.add(os.path.dirname(name))
+                copy.make_folder(os.path.dirname(name))
+                copy.write(name, [content])
+            copy.write(MANIFEST, [data])
+            for name in folders:
+                copy.sync(name)
+            # A folder that was made for the backup keeps its mode, and else a private one stays so.
+            mode = os.stat(root if os.path.exists(root) else source.root).st_mode
+            os.chmod(copy.root, stat.S_IMODE(mode) | stat.S_IRWXU)
+            with suppress(FileNotFoundError):
+                os.rmdir(root)
+            os.replace(copy.root, root)
+            Folder(os.path.dirname(root)).sync()
+        finally:
+            shutil.rmtree(copy.root, ignore_errors=True)
+    return snapshot.manifest.commit

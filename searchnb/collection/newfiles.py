@@ -1,0 +1,129 @@
+"""The files that one write makes: numbering, merging and syncing them, or taking them back."""
+
+import itertools
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from searchnb.collection.snapshot import Snapshot
+from searchnb.counts.derived import DerivedTable
+from searchnb.counts.table import CountTable, Run
+from searchnb.store.configuration import Configuration
+from searchnb.store.journal import Volume
+from searchnb.store.manifest import AttachmentEntry, RunEntry, SettingsEntry, VolumeEntry, seal
+
+# A new file absorbs older ones up to this many times its size, and any tiny one. Each item is
+# then rewritten a logarithmic number of times, and a class or a table keeps a handful of files.
+ABSORB = 4
+_TINY_VALUES, _TINY_VOLUME = 4_000, 4_000  # in numbers, and in bytes
+_DEFERRED_VALUES, _DEFERRED_VOLUME = 200_000, 1_000_000  # the largest merged while deferring
+
+
+class NewFiles:
+    def __init__(self, base: Snapshot, defer: bool) -> None:
+        self.serial = base.manifest.serial
+        self.attachments = dict(base.manifest.attachments)
+        self._base, self._folder, self._defer = base, base.folder, defer
+        self._created: dict[str, None] = {}
+        self._changed_folders: set[str] = set()
+
+    def number(self) -> int:
+        self.serial += 1
+        return self.serial
+
+    def _note(self, name: str) -> None:
+        parent = os.path.dirname(name)
+        if parent not in self._changed_folders:
+            self._changed_folders.add(parent)
+            # git and zip drop empty folders, and format 1 had fewer.
+            if self._folder.make_folder(parent):
+                self._changed_folders.add("")
+                self._created[parent] = None
+        self._created[name] = None
+
+    def make_folder(self, name: str) -> bool:
+        """False if this write has made it already."""
+        if name in self._created:
+            return False
+        self._note(name)
+        self._folder.delete(name)  # left by a writer that died
+        return self._folder.make_folder(name)
+
+    def write(self, name: str, parts: Iterable[Any]) -> int:
+        """Returns the checksum."""
+        self._note(name)
+        return self._folder.write(name, parts)
+
+    def sync(self) -> None:
+        """Make the new names durable. Each file was synced when it was written."""
+        for name in sorted(self._changed_folders, reverse=True):
+            self._folder.sync(name)
+        self._changed_folders.clear()
+
+    def discard(self) -> None:
+        for name in reversed(self._created):
+            self._folder.delete(name)
+
+    def attach(self, name: str, parts: Iterable[Any]) -> None:
+        """Keep a file under a name that stands for its content, unless it is kept already."""
+        if name not in self.attachments:
+            entry = AttachmentEntry(self.number(), 0)
+            self.attachments[name] = entry._replace(checksum=self.write(entry.file(name), parts))
+
+    def write_settings(self, configuration: Configuration, anew: bool) -> SettingsEntry:
+        kept = self._base.manifest.settings
+        if kept.number and configuration == self._base.configuration and not anew:
+            return kept
+        entry = SettingsEntry(self.number(), 0)
+        return entry._replace(checksum=self.write(entry.file, [seal(configuration.as_dict())]))
+
+    def _absorbed(self, sizes: Sequence[int], size: int, tiny: int, deferred: int) -> int:
+        """How many of the older files, of these sizes, stay as they are."""
+        kept = len(sizes)
+        while size and kept and sizes[kept - 1] <= max(ABSORB * size, tiny):
+            if self._defer and sizes[kept - 1] > deferred:
+                break
+            kept -= 1
+            size += sizes[kept]
+        return kept
+
+    def write_runs(
+        self, table: DerivedTable, old: Sequence[RunEntry], new: list[Run]
+    ) -> tuple[RunEntry, ...]:
+        """The table's files after these runs are added."""
+        sizes, size = [e.cells * table.columns for e in old], sum(run.values.size for run in new)
+        if not size:
+            return tuple(old)
+        kept = self._absorbed(sizes, size, _TINY_VALUES, _DEFERRED_VALUES)
+        runs = [*new, *(self._base.run(table, entry) for entry in old[kept:])]
+        parts = list(CountTable(runs, table.columns).slices())
+        if not (cells := sum(len(part.keys) for part in parts)):
+            return tuple(old[:kept])
+        item_size = max(part.values.itemsize for part in parts)
+        entry = RunEntry(self.number(), 0, cells, item_size)
+        arrays = itertools.chain(
+            (np.ascontiguousarray(part.keys, "<i8") for part in parts),
+            (np.ascontiguousarray(part.values, f"<i{item_size}").ravel() for part in parts),
+        )
+        return (*old[:kept], entry._replace(checksum=self.write(entry.file(table.name), arrays)))
+
+    def write_journal(self, new: Volume, erase_texts: bool) -> tuple[VolumeEntry, ...]:
+        """The journal's files after this volume is added."""
+        old, volumes = self._base.manifest.journal, self._base.stored_volumes
+        kept = 0
+        if not erase_texts:
+            kept = self._absorbed([e.size for e in old], new.size, _TINY_VOLUME, _DEFERRED_VOLUME)
+        stretches: list[list[Volume]] = []  # a repair may have left gaps, which no volume spans
+        for volume in [*volumes[kept:], new]:
+            if not stretches or stretches[-1][-1].end != volume.first:
+                stretches.append([])
+            stretches[-1].append(volume)
+        entries = list(old[:kept])
+        for stretch in stretches:
+            volume = Volume.joined(stretch) if len(stretch) > 1 else stretch[0]
+            volume = volume.without_texts() if erase_texts else volume
+            entry = VolumeEntry(self.number(), 0, volume.size)
+            entries.append(entry._replace(checksum=self.write(entry.file, volume.packed())))
+        return tuple(entries)
