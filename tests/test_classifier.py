@@ -9,7 +9,6 @@ import polars
 import pytest
 
 from searchnb import Classifier, CollectionError, InputError
-from searchnb.counts.statistics import FREQUENCY
 from searchnb.documents import MAX_TEXT
 from tests.helpers import NEWS, QUERIES, contents, counts, made_up, tree
 
@@ -26,46 +25,6 @@ def test_order_of_building_does_not_matter(make):
         grown.refit()
         expected = whole.classify_many(QUERIES).probabilities
         assert grown.classify_many(QUERIES).probabilities == pytest.approx(expected, abs=1e-6)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_any_sequence_of_writes_gives_the_counts_of_a_fresh_build(make, seed):
-    chance, method = random.Random(seed), ["weighted", "multinomial"][seed % 2]
-    classifier, model = make(method=method), {}
-    texts = [text for _, text in NEWS[::2]]
-
-    def pick():
-        return chance.choice("甲乙丙"), chance.choice(texts), chance.choice([None, None, *"123"])
-
-    def put(label, text, id):
-        model[id or (label, text)] = label, text, id
-
-    for _ in range(70):
-        verb, new = chance.choice(["add", "many", "remove", "relabel", "open"]), pick()[0]
-        if verb in ("add", "many") or not model:
-            rows = [pick() for _ in range(1 if verb == "add" else 9)]
-            classifier.add_many(rows)
-            for row in rows:
-                put(*row)
-        elif verb == "open":
-            classifier = Classifier.open(classifier.path)
-        else:
-            label, text, id = chance.choice(list(model.values()))
-            hit = [id] if id else [k for k, row in model.items() if row[:2] == (label, text)]
-            gone = [model.pop(key) for key in hit]
-            if verb == "remove":
-                found = classifier.remove(id=id) if id else classifier.remove(label, text)
-            else:
-                named = {"id": id} if id else {"text": text, "old": label}
-                found = classifier.relabel(new=new, **named)
-                for _, text, id in gone:
-                    put(new, text, id)
-            assert found == len(gone)
-        assert set(classifier.documents()) == set(model.values())
-    fresh = make(model.values())
-    assert counts(classifier) == counts(fresh)
-    assert counts(classifier, FREQUENCY) == counts(fresh, FREQUENCY)
-    assert Classifier.check(classifier.path).problems == []
 
 
 def test_a_new_class_answers_on_the_next_call(make):

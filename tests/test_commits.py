@@ -1,5 +1,6 @@
 """Crashes, full disks and concurrent use."""
 
+import contextlib
 import errno
 import itertools
 import os
@@ -13,7 +14,7 @@ import pytest
 
 from searchnb import BusyError, Classifier, CollectionError
 from searchnb.store.whoosh.segments import salvage
-from tests.helpers import NEWS, contents, counts, python, tree
+from tests.helpers import NEWS, ROOT, contents, counts, python, tree
 
 FILE_OPERATIONS = ("open", "fsync", "replace", "mkdir", "unlink", "rmdir")
 START = [*NEWS[:6], *NEWS[16:20], ("独", "只有一条")]
@@ -28,13 +29,29 @@ WRITES = {
     "compact": lambda c, other: Classifier.check(c.path, compact=True),
     "undo": lambda c, other: c.history()[0].undoes or c.undo(),
     "configure": lambda c, other: c.configure(stop_words=["宣布"], multi_label=True),
+    "migrate": lambda c, other: c.add("体育", "新的比赛"),
     "remove_many": lambda c, other: c.remove_many(START[4:8]),
 }
 
 
+def started(make, tmp_path, write):
+    if write == "migrate":
+        return Classifier.open(shutil.copytree(ROOT / "tests" / "formats" / "1", tmp_path / "old"))
+    classifier = make(START)
+    classifier.correct(
+        {
+            document.handle: "改"
+            for document in contents(classifier)
+            if document[:2] in (NEWS[2], NEWS[19])
+        }
+    )
+    return classifier
+
+
 def state(path):
     classifier = Classifier.open(path)
-    return contents(classifier), counts(classifier), classifier.info()
+    work = [(c.action, c.added, c.removed) for c in classifier.history() if not c.upkeep]
+    return contents(classifier), counts(classifier), classifier.info(), work
 
 
 def hook_file_operations(monkeypatch, hook):
@@ -61,7 +78,7 @@ def hook_file_operations(monkeypatch, hook):
 def test_a_fault_at_any_file_operation_leaves_the_old_or_the_new_state(
     make, tmp_path, monkeypatch, write, fault
 ):
-    start, other = make(START).path, make(NEWS[40:42]).path
+    start, other = started(make, tmp_path, write).path, make(NEWS[40:42]).path
     done = shutil.copytree(start, tmp_path / "done")
     WRITES[write](Classifier.open(done), other)
     old, new = state(start), state(done)
@@ -93,7 +110,7 @@ def test_a_kill_at_any_file_operation_leaves_the_old_or_the_new_state(
     make, tmp_path, monkeypatch, write
 ):
     """What is on disk at a moment is what a killed writer leaves."""
-    classifier, other, moments = make(START), make(NEWS[40:42]).path, []
+    classifier, other, moments = started(make, tmp_path, write), make(NEWS[40:42]).path, []
     old = state(classifier.path)
     with monkeypatch.context() as patch:
         hook_file_operations(patch, lambda *_: moments.append(tree(classifier.path)))
@@ -113,6 +130,46 @@ def test_a_kill_at_any_file_operation_leaves_the_old_or_the_new_state(
     assert number > 2
 
 
+def test_a_backup_is_whole_or_absent_after_a_fault(make, tmp_path, monkeypatch):
+    classifier = make(START)
+    for point in itertools.count():
+        target, steps = tmp_path / f"backups{point}" / "copy", itertools.count()
+
+        def hook(name, arguments, point=point, steps=steps):
+            if next(steps) == point:
+                raise OSError(errno.ENOSPC, "No space left")
+
+        with monkeypatch.context() as patch, contextlib.suppress(CollectionError):
+            hook_file_operations(patch, hook)
+            classifier.backup(target)
+        assert [path.name for path in target.parent.glob("*")] in ([], ["copy"])
+        assert not target.exists() or state(target) == state(classifier.path)
+        if next(steps) <= point:
+            break
+    assert target.exists()
+
+
+def test_a_repair_that_fails_midway_can_be_repeated(make, tmp_path, monkeypatch):
+    classifier = make(START)
+    classifier.remove(*START[0])
+    expected = state(classifier.path)
+    Path(classifier.path, "manifest.json").unlink()
+    for point in itertools.count(0, 3):
+        path, steps = shutil.copytree(classifier.path, tmp_path / f"try{point}"), itertools.count()
+
+        def hook(name, arguments, point=point, steps=steps):
+            if next(steps) == point:
+                raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch, contextlib.suppress(KeyboardInterrupt):
+            hook_file_operations(patch, hook)
+            Classifier.check(path, repair=True)
+        assert Classifier.check(path, repair=True)
+        assert state(path) == expected
+        if next(steps) <= point:
+            break
+
+
 def test_creation_that_was_cut_short_can_be_repeated(tmp_path, monkeypatch):
     moments = []
     with monkeypatch.context() as patch:
@@ -121,6 +178,7 @@ def test_creation_that_was_cut_short_can_be_repeated(tmp_path, monkeypatch):
     for number, files in enumerate(moments):
         (path := tmp_path / str(number)).mkdir()
         for name, data in files.items():
+            (path / name).parent.mkdir(exist_ok=True)
             (path / name).write_bytes(data)
         start = Classifier.open if Path("manifest.json") in files else Classifier.create
         assert start(path).add("a", "好")
@@ -242,7 +300,8 @@ def test_compacting_takes_a_removed_text_off_the_disk(news):
 
 
 def test_a_changed_analyzer_rebuilds_from_the_stored_texts(make, monkeypatch):
-    classifier = make(NEWS)
+    classifier = make([*NEWS, ("财经", "删掉的银")])
+    classifier.remove("财经", "删掉的银")
     analyzer = classifier._collection.current().analyzer
     monkeypatch.setattr(analyzer, "_cut", lambda text, _: list(text))
     monkeypatch.setitem(vars(analyzer), "fingerprint", zlib.crc32(b"another"))
@@ -250,6 +309,30 @@ def test_a_changed_analyzer_rebuilds_from_the_stored_texts(make, monkeypatch):
     for method in ("weighted", "search"):
         expected = make(NEWS).classify("央行", method=method).probabilities
         assert upgraded.classify("央行", method=method).probabilities == pytest.approx(expected)
+    fresh = make(NEWS)
+    assert (
+        upgraded.doc_frequencies("银")
+        == fresh.doc_frequencies("银")
+        != upgraded.doc_frequencies("银行")
+    )
+    assert {hit.text for hit in upgraded.search("银 行")} == {t for _, t in NEWS if "银行" in t}
     upgraded.remove(*NEWS[0])
     assert counts(upgraded) == counts(make(NEWS[1:]))
     assert Classifier.check(classifier.path).problems == []
+
+
+@pytest.mark.parametrize(
+    "constant",
+    [
+        "counts.statistics.MAX_REPEATS",
+        "counts.statistics._MASS_UNIT",
+        "text.features._DISTANT_WORDS",
+    ],
+)
+def test_the_fingerprint_notices_a_change_in_our_own_features(news, constant):
+    code = f"""
+import sys, searchnb, searchnb.{constant.rpartition(".")[0]}
+searchnb.{constant} -= 1
+sys.exit(not searchnb.Classifier.open(sys.argv[1])._collection.current().outdated)
+"""
+    assert python(code, news.path).wait() == 0

@@ -13,7 +13,7 @@ import pytest
 from searchnb import Classifier, CollectionError, DamageError, InputError
 from searchnb.store.manifest import seal
 from searchnb.store.whoosh import packing
-from tests.helpers import NEWS, QUERIES, ROOT, contents, counts, tree
+from tests.helpers import NEWS, QUERIES, contents, counts, tree
 
 
 def answers(path):
@@ -92,21 +92,34 @@ def test_a_newer_format_is_refused_and_left_alone(news):
     assert tree(news.path) == before
 
 
-@pytest.mark.parametrize(
-    "stored", sorted((ROOT / "tests" / "formats").glob("*/")), ids=lambda p: p.name
-)
-def test_every_stored_format_opens_whole(stored, tmp_path):
-    classifier = Classifier.open(shutil.copytree(stored, tmp_path / "copy"))
-    assert contents(classifier) == [
-        ("体育", "主队夺得冠军", None),
-        ("科技", "云算力的价格", "T-1"),
-        ("财经", "央行宣布降息", None),
-    ]
-    assert classifier.doc_frequencies("云算力") == {"体育": 0, "科技": 1, "财经": 0}
-    assert classifier.classify("降息").label == "财经"
-    assert classifier.add_many([("体育", "删掉的一条")], skip_removed=True).skipped == 1
-    assert classifier.remove(id="T-1") == 1
-    assert Classifier.check(classifier.path).problems == []
+@pytest.mark.parametrize("harm", ["a text", "a text and the manifest", "a text and the journal"])
+def test_repair_brings_back_no_corrected_text_and_drops_no_other(make, harm):
+    rows = [("体育", f"{text}{n}", f"T{n}") for n, (_, text) in enumerate(NEWS)]
+    classifier, other = make(rows), make(rows)
+    other.remove(id="T9")
+    classifier.merge(other)
+    classifier.add("体育", "换掉的文本", id="T3")
+    classifier.correct({"T4": "娱乐", "T5": None})
+    expected = [document for document in contents(classifier) if document.id != "T0"]
+    path = Path(classifier.path)
+    segment = max(path.rglob("*.seg"), key=lambda file: file.stat().st_size)
+    flip(segment, 40 / segment.stat().st_size)
+    if "manifest" in harm:
+        (path / "manifest.json").unlink()
+    for volume in path.rglob("*.volume") if "journal" in harm else ():
+        volume.unlink()
+    assert "1 of the documents of 体育" in Classifier.check(path, repair=True).lost
+    assert contents(classifier) == expected
+    assert Classifier.check(path).problems == []
+    assert classifier.add_many(rows[:1], skip_removed=True).added == 1
+
+
+def test_a_document_that_another_index_still_holds_is_not_lost(make):
+    classifier = make([(["体育", "财经"], "球队上市"), ("财经", "央行降息")], multi_label=True)
+    before = counts(classifier)
+    min(Path(classifier.path).rglob("*.seg"), key=lambda file: file.stat().st_size).unlink()
+    assert Classifier.check(classifier.path, repair=True).lost == []
+    assert counts(classifier) == before
 
 
 class Payload:

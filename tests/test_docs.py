@@ -36,15 +36,18 @@ def test_the_guide_runs(tmp_path):
 @pytest.mark.parametrize("name", cli.commands)
 def test_every_command_and_option_is_documented(name):
     page, command = (ROOT / "docs" / "cli.md").read_text("utf-8"), cli.commands[name]
-    assert f"| `{name}" in page
+    own = next(row for row in page.splitlines() if re.match(rf"\| `{name}[ `]", row))
+    shared = [row.split("|") for row in page.split("## Shared options")[1].splitlines()]
+    own += "".join(r[1] for r in shared if len(r) > 3 and re.search(f"`{name}`|all but", r[2]))
     assert f"searchnb {name}" in command.help
-    for option in command.params:
-        assert not isinstance(option, click.Option) or option.opts[-1] in page
+    options = [p.opts[-1] for p in command.params if isinstance(p, click.Option)]
+    assert [option for option in options if not re.search(rf"{option}(?![\w-])", own)] == []
 
 
 def test_every_public_call_is_documented():
-    page = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [name for name in vars(Classifier) if name[0] != "_" and name not in page] == []
+    calls = "".join(re.findall("`[^`\\n]+`", (ROOT / "docs" / "api.md").read_text("utf-8")))
+    public = [name for name in dir(Classifier) if name[0] != "_"]
+    assert [name for name in public if not re.search(rf"[`.]{name}[(`]", calls)] == []
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -246,9 +246,8 @@ def test_remove_takes_what_a_source_holds(news, tmp_path):
     assert "Removed 10" in run("remove", "--file", tmp_path / "a.tsv", "-i", news.path).stderr
     assert contents(news) == sorted((*row, None) for row in NEWS[10:])
     assert "brought back 10" in run("undo", "-i", news.path).stderr
-    assert json.loads(run("log", "--json", "-i", news.path).stdout.splitlines()[1])[
-        "source"
-    ] == str(tmp_path / "a.tsv")
+    log = run("log", "--json", "-i", news.path).stdout.splitlines()
+    assert json.loads(log[1])["source"] == str(tmp_path / "a.tsv")
 
 
 def test_configure_equals_a_fresh_build_while_a_reader_goes_on(make, news):
@@ -304,7 +303,7 @@ def test_a_reader_follows_a_backup_copied_over_its_folder(news, tmp_path):
     news.add("天气", "台风来了")
     assert news.classify("台风来了").label == "天气"
     shutil.copytree(tmp_path / "backup", news.path, dirs_exist_ok=True)
-    assert (len(news), news.classify("台风来了").label) == (64, None)
+    assert (len(news), "天气" in news.classify("台风来了").probabilities) == (64, False)
     news.add("交通", "地铁延误")
     assert Classifier.check(news.path).problems == []
 
@@ -313,7 +312,7 @@ def test_a_text_stands_in_each_of_its_classes_and_is_one_document(make):
     classifier, text = make(NEWS, multi_label=True), "球队上市首日大涨"
     classifier.add_many([("体育", text), (["财经"], text), ([], "今天吃什么")])
     assert (len(classifier), classifier.info()["no_class"], classifier.labels[0]) == (66, 1, "体育")
-    assert classifier.doc_frequencies("首日")["体育"] == classifier.doc_frequencies("首日")["财经"]
+    assert classifier.doc_frequencies("首日") == {"体育": 1, "娱乐": 1, "科技": 0, "财经": 2}
     assert [hit.label for hit in classifier.search("球队 首日")] == [("体育", "财经")]
     assert classifier.add_label("娱乐", text) == classifier.remove_label("体育", text) == 1
     assert classifier.add_many([("体育", text)], skip_removed=True).skipped == 1

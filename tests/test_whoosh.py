@@ -145,3 +145,11 @@ def test_hits_are_ranked_highlighted_and_usable_as_ids(worn):
 def test_similar_documents_and_telling_words(news):
     assert news.explain("央行今天宣布降息").similar[0].text == "央行宣布降息释放流动性"
     assert "央行" in news.telling_words(5)["财经"]
+
+
+def test_negative_queries_find_no_removed_document_and_fuzzy_ones_no_damage(worn):
+    kept = {document.text for document in worn.documents()}
+    for word in ("央行", "冠军", "the"):
+        expected = {text for text in kept if word not in ANALYZER.split(text)}
+        assert {hit.text for hit in worn.search(f"NOT {word}", limit=1000)} == expected
+    assert worn.search("央行~1/3 OR 冠军") == worn.search("央行~1/2 OR 冠军") != []

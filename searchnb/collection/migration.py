@@ -17,7 +17,7 @@ from searchnb.store.files import Folder
 from searchnb.store.journal import NO_FILE, REMOVED, Event, Journal, Volume
 from searchnb.store.manifest import MANIFEST, Manifest, RunEntry, parse_manifest
 
-_COUNTING = 3_899_399_559  # the second part of the fingerprint, which format 1 did not store
+_COUNTING = 4_146_016_074  # the second part of the fingerprint, which format 1 did not store
 
 
 class _Removals(NamedTuple):

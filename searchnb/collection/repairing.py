@@ -207,11 +207,13 @@ def _survivors(base: Snapshot, whole_journal: bool, lose: Lose) -> Iterator[Docu
 def repair_collection(collection: Collection) -> list[str]:
     """Returns what was lost. The caller holds the lock."""
     lost: list[str] = []
+    unreadable: list[str] = []
     lay_out(collection.folder)
     base, whole_journal = _recover(collection.folder, lost.append)
     with collection.transaction(base, "repair") as transaction:
-        transaction.rewrite(_survivors(base, whole_journal, lost.append))
+        transaction.rewrite(_survivors(base, whole_journal, unreadable.append))
         transaction.reconcile(_survivors(base, whole_journal, lambda _: None))
         if base.format == 1:
             transaction.adopt_removals(base.journal)
-    return lost
+    # What could not be read may have been deleted anyway, or stand in another class's index too.
+    return lost if whole_journal and not transaction.removed else lost + unreadable

@@ -12,7 +12,9 @@ from searchnb.text.features import _SCRIPT
 
 # Already cut into words. It has every kind of feature, and passes the caps on repeats and on
 # distant pairs.
-_PROBE = "长江\0大桥\0,\0한국 😀 caf\0é" + " a" * 38 + " b cd efg"
+_PROBE = (
+    "长江\0大桥\0,\0한국 😀 caf\0é" + " a" * 17 + " b c d e f g h i j k l m n o p q r s t uv wxy"
+)
 
 
 def fingerprint(analyzer: Analyzer) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from searchnb.errors import DamageError
+from searchnb.errors import CollectionError, DamageError
 
 
 class Folder:
@@ -38,13 +38,16 @@ class Folder:
     def read(self, name: str, checksum: int | None, *, mapped: bool = False) -> Any:
         """The file's bytes, or a memory map of them, if they have this checksum."""
         try:
-            descriptor = self.open(name)
+            with open(self.open(name), "rb") as file:
+                # A map holds a descriptor open, so small files are simply read.
+                mapped = mapped and os.fstat(file.fileno()).st_size > 1 << 20
+                data = (
+                    mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else file.read()
+                )
         except (FileNotFoundError, NotADirectoryError):
             raise DamageError(f"{name} is missing") from None
-        with open(descriptor, "rb") as file:
-            # A map holds a descriptor open, so small files are simply read.
-            mapped = mapped and os.fstat(descriptor).st_size > 1 << 20
-            data = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) if mapped else file.read()
+        except OSError as error:
+            raise CollectionError(f"cannot read {self.path(name)}: {error.strerror}") from error
         if checksum is not None and zlib.crc32(data) != checksum:
             raise DamageError(f"{name} fails its checksum")
         return data
