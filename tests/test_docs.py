@@ -23,12 +23,22 @@ def test_python_examples_run(page, tmp_path):
     assert (child.communicate()[1].decode(), child.returncode) == ("", 0)
 
 
-def test_the_guide_runs(tmp_path):
+def run_page(page, tmp_path):
     script = f'searchnb() {{ "{sys.executable}" -m searchnb "$@"; }}\n'
-    script += blocks("docs/guide.md", "sh")
+    script += blocks(page, "sh")
     environment = {name: value for name, value in os.environ.items() if name != "SEARCHNB_INDEX"}
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
+
+
+def test_the_page_on_history_runs(tmp_path):
+    run_page("docs/history.md", tmp_path)
+    classes = Classifier.open(tmp_path / "indexes" / "default").info()["classes"]
+    assert classes == {"体育": 2, "娱乐": 1, "财经": 2}
+
+
+def test_the_guide_runs(tmp_path):
+    run_page("docs/guide.md", tmp_path)
     classes = Classifier.open(tmp_path / "indexes" / "both").info()["classes"]
     assert classes == {"体育": 4, "气象": 1, "财经": 5}
 
