@@ -3,7 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from searchnb.errors import BusyError, CollectionError, DamageError, InputError, SearchNBError
+from searchnb.errors import (
+    BusyError,
+    CollectionError,
+    DamageError,
+    InputError,
+    PrecisionWarning,
+    SearchNBError,
+)
 
 if TYPE_CHECKING:
     from searchnb.browsing.explaining import Explanation, Part
@@ -15,6 +22,7 @@ if TYPE_CHECKING:
     from searchnb.collection.undoing import Undone
     from searchnb.documents import Document
     from searchnb.evaluation.audit import Suspect
+    from searchnb.evaluation.label_sets import MultiLabelEvaluation
     from searchnb.evaluation.metrics import Evaluation, Mistake
     from searchnb.evaluation.tuning import Trial, Tuning
     from searchnb.files.labelled import Reader
@@ -35,7 +43,9 @@ __all__ = [
     "Hit",
     "InputError",
     "Mistake",
+    "MultiLabelEvaluation",
     "Part",
+    "PrecisionWarning",
     "Prediction",
     "Predictions",
     "ReadOptions",
@@ -58,6 +68,7 @@ _MODULES = {
     "Explanation": "browsing.explaining",
     "Hit": "browsing.searching",
     "Mistake": "evaluation.metrics",
+    "MultiLabelEvaluation": "evaluation.label_sets",
     "Part": "browsing.explaining",
     "Prediction": "prediction",
     "Predictions": "prediction",

@@ -1,4 +1,4 @@
-"""Every error that a user can cause."""
+"""Every error that a user can cause, and the one warning."""
 
 
 class SearchNBError(Exception):
@@ -15,6 +15,10 @@ class CollectionError(SearchNBError):
 
 class BusyError(CollectionError):
     """Another writer held the collection for longer than the time limit."""
+
+
+class PrecisionWarning(UserWarning):
+    """The precision that was asked for cannot be had, for some classes or for all."""
 
 
 class DamageError(CollectionError):

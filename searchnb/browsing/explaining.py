@@ -1,15 +1,16 @@
 """Why an answer was given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from searchnb.browsing.searching import Hit, run_query
 from searchnb.collection.snapshot import Snapshot
-from searchnb.counts.sheet import PRIOR, SLOPE, text_scale, text_weight
+from searchnb.counts.sheet import PRIOR, SLOPE, Rows, text_scale, text_weight
 from searchnb.counts.statistics import PRESENCE
 from searchnb.documents import NO_CLASS
+from searchnb.prediction import NOTHING_KNOWN, REASONS
 from searchnb.runtime.arrays import Array, owners
 from searchnb.scoring.corrections import corrected_among
 from searchnb.scoring.predicting import predict
@@ -35,7 +36,11 @@ class Explanation:
     """For both classes, the prior and the words' parts add up to the score.
 
     `corrected` says that this very text was relabelled, which settles the answer whatever the
-    scores are.
+    scores are. With no answer, `reason` is as in `Prediction`, and `winner` names the class that
+    came closest, whose parts are then shown.
+
+    In a multi-label collection the scores are log-odds, and a prior also holds what the other
+    labels say. `pushes` has, for each label of `label_set`, every word's part in its score.
     """
 
     label: str | None
@@ -46,10 +51,27 @@ class Explanation:
     parts: list[Part]
     similar: list[Hit]
     corrected: bool = False
+    reason: str | None = None
+    winner: str | None = None
+    label_set: list[str] = field(default_factory=list)
+    pushes: dict[str, list[float]] = field(default_factory=dict)
 
     def as_dict(self) -> dict[str, Any]:
         parts, similar = [p._asdict() for p in self.parts], [h.as_dict() for h in self.similar]
         return {**vars(self), "parts": parts, "similar": similar}
+
+
+def _peak_parts(scorer: Scorer, codes: Array, rows: Rows, c: int) -> Array:
+    """What a label owes to its peaks, shared among the rows by their squares."""
+    assert scorer.head
+    summary, width = scorer.summary(codes, 1), len(scorer.labels)
+    with_peaks = scorer.head.evidence(summary._replace(rows=summary.rows.copy()))[0, c]
+    summary.peaks[:, 0, c] = 0
+    peaks = rows.cell * ((rows.classes >= width) & (rows.classes % width == c))
+    squares = np.bincount(owners(rows.starts), peaks**2, len(rows.keys))
+    gain = with_peaks - scorer.head.evidence(summary)[0, c]
+    parts: Array = gain * squares / max(squares.sum(), 1e-9)
+    return parts
 
 
 def _word_parts(scorer: Scorer, text: str, classes: list[int]) -> Array:
@@ -66,7 +88,10 @@ def _word_parts(scorer: Scorer, text: str, classes: list[int]) -> Array:
         cells = np.bincount(owners(rows.starts), rows.cell * (rows.classes == c), len(rows.keys))
         worth = np.zeros(len(features))
         worth[features.searchsorted(rows.keys)] = cells + rows.row * scorer.class_terms[0, SLOPE, c]
-        halves = (worth * weights / repeats / 2)[of_occurrence]
+        worth *= weights
+        if scorer.head:
+            worth[features.searchsorted(rows.keys)] += _peak_parts(scorer, codes, rows, c)
+        halves = (worth / repeats / 2)[of_occurrence]
         parts[:, column] = np.bincount(origins.ravel(), np.repeat(halves, 2), len(words.keys))
     return parts
 
@@ -83,15 +108,17 @@ def explain(scorer: Scorer, text: str, similar: int) -> Explanation:
     prediction = predict(scorer, text, None, 0)
     codes = scorer.analyzer.codes([text])
     corrected = any(corrected_among(scorer.corrections, codes, 1))
-    if prediction.label is None:
-        return Explanation(None, 0.0, None, {}, {}, [], [], corrected)
-    ranked = np.argsort(-scorer.evidence([text], codes)[0, :-1], kind="stable").tolist()
-    others = [
-        scorer.labels[c] for c in ranked if scorer.labels[c] not in (prediction.label, NO_CLASS)
-    ]
-    labels = [prediction.label, *others[:1]]
+    if prediction.reason == REASONS[NOTHING_KNOWN]:
+        return Explanation(None, 0.0, None, {}, {}, [], [], corrected, prediction.reason)
+    evidence, chosen = scorer.evidence([text], codes)[0, :-1], prediction.label_set
+    ranked = [scorer.labels[c] for c in np.argsort(-evidence, kind="stable").tolist()]
+    others = [label for label in ranked if label not in (*chosen, NO_CLASS)]
+    winners = chosen or [others.pop(0)]
+    labels = [*winners, *others[:1]]
     classes = [scorer.labels.index(label) for label in labels]
     parts, priors = _word_parts(scorer, text, classes), scorer.class_terms[0, PRIOR, classes]
+    if scorer.head:
+        priors = scorer.count_evidence(codes, 1)[0, classes] - parts.sum(axis=0)
     assert isinstance(scorer.corpus, Snapshot)
     return Explanation(
         prediction.label,
@@ -100,11 +127,15 @@ def explain(scorer: Scorer, text: str, similar: int) -> Explanation:
         dict(zip(labels, (priors + parts.sum(axis=0)).tolist(), strict=True)),
         dict(zip(labels, priors.tolist(), strict=True)),
         [
-            Part(word, start, end, row[0], row[1] if others else 0.0)
+            Part(word, start, end, row[0], row[-1] if others else 0.0)
             for (word, start, end), row in zip(
                 scorer.analyzer.locate(text), parts.tolist(), strict=True
             )
         ],
         _similar(scorer.corpus, text, similar) if similar > 0 else [],
         corrected,
+        prediction.reason,
+        labels[0],
+        chosen,
+        dict(zip(chosen, parts.T.tolist(), strict=False)) if scorer.head else {},
     )

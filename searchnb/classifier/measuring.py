@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from searchnb.evaluation.audit import Suspect
     from searchnb.evaluation.metrics import Evaluation
     from searchnb.evaluation.tuning import Tuning
+    from searchnb.scoring.precision import Precision
 
 
 class Measuring(Base):
@@ -24,6 +25,7 @@ class Measuring(Base):
         method: str | None = None,
         folds: int | None = None,
         min_probability: float = 0,
+        precision: Precision | None = None,
         **options: Any,
     ) -> Evaluation:
         """Score a test set or, without one, each document as if it had been left out.
@@ -32,7 +34,8 @@ class Measuring(Base):
             rows: The test set, as for `add_many`.
             method: Another method than the default. Further keywords are its options.
             folds: Cross-validate with this many, in place of leave-one-out.
-            min_probability: Give no answer below this.
+            min_probability: As for `classify`.
+            precision: As for `classify`.
 
         >>> clf.evaluate([("体育", "主队晋级决赛"), ("体育", "银行降息")]).accuracy
         0.5
@@ -42,7 +45,7 @@ class Measuring(Base):
         tests = None if rows is None else documents_of(rows)
         with self._collection.reading() as snapshot:
             chosen = choose(default_method(snapshot), method, options)
-            return evaluate(self._full, snapshot, chosen, tests, folds, min_probability)
+            return evaluate(self._full, snapshot, chosen, tests, folds, min_probability, precision)
 
     def tune(
         self,
@@ -72,7 +75,7 @@ class Measuring(Base):
         return tuning
 
     def audit(self, limit: int | None = None) -> list[Suspect]:
-        """Documents that another class fits better, the most doubtful first.
+        """Documents that other labels fit better, the most doubtful first.
 
         Args:
             limit: At most this many.

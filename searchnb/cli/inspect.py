@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 
 _SHOWN = 120  # characters of a document
 
+_REASONS = {
+    "nothing_known": "the text has no known letter, digit or emoji",
+    "too_unsure": "no class is likely enough",
+    "no_class": "the text is like those of no class",
+}
+
 
 @click.command()
 @shared.index
@@ -119,14 +125,17 @@ def explain(
         return
     if why.corrected:
         click.echo("This text was relabelled, and that settles its answer.")
-    if why.label is None and why.corrected:
-        click.echo("No answer: it was given no class.")
-        return
-    if why.label is None:
-        click.echo("No answer: the text has no known letter, digit or emoji.")
+    if why.reason:
+        click.echo(f"No answer: {_REASONS[why.reason]}.")
+    if why.winner is None or not why.parts:
         return
     rival = f", ahead of {why.runner_up}" if why.runner_up else ""
-    click.echo(plain(f"{why.label} ({why.probability:.4f}){rival}"))
+    closest = "The closest is " if why.reason else ""
+    click.echo(plain(f"{closest}{why.winner} ({why.probability:.4f}){rival}"))
+    for label in why.label_set[1:]:
+        pushes = sorted(zip(why.pushes[label], why.parts, strict=True), reverse=True)[:5]
+        words = dict.fromkeys(part.word for push, part in pushes if push > pushes[0][0] / 4)
+        click.echo(plain(f"Also {label}, above all for: {' '.join(words)}"))
     strongest = max(abs(part.winner - part.runner_up) for part in why.parts)
 
     def paint(lead: float) -> Callable[[str], str]:
@@ -144,8 +153,10 @@ def explain(
         rows.append(
             ("(other words)", [sum(p.winner for p in rest), sum(p.runner_up for p in rest)])
         )
-    rows += [("(prior)", list(why.priors.values())), ("(score)", list(why.scores.values()))]
-    head = ["word", why.label]
+    shown = [label for label in (why.winner, why.runner_up) if label]
+    for name, values in ("(prior)", why.priors), ("(score)", why.scores):
+        rows.append((name, [values[label] for label in shown]))
+    head = ["word", why.winner]
     if why.runner_up:
         head += [why.runner_up, "lead"]
         rows = [(word, [ours, theirs, ours - theirs]) for word, (ours, theirs) in rows]

@@ -9,7 +9,7 @@ import numpy as np
 from searchnb.collection.corpus import Corpus, Memo, Roster
 from searchnb.collection.near_copies import near_copies
 from searchnb.counts.cells import Absent, Cells
-from searchnb.counts.statistics import PRESENCE, Statistic
+from searchnb.counts.statistics import OVERLAP, PRESENCE, Statistic
 from searchnb.runtime.arrays import Array, group_starts, owners, ranges, unique
 from searchnb.runtime.threads import in_threads
 from searchnb.text.analyzer import Features
@@ -31,6 +31,19 @@ class Views(Memo):
     def sizes(self) -> Array:
         """(views, classes)"""
         return self.corpus.sizes[None]
+
+    @cached_property
+    def documents(self) -> Array:
+        """(views,): each counted once, however many classes it has."""
+        return np.array([self.corpus.document_count])
+
+    def counted_once(self, cells: Cells) -> Array:
+        """(rows, 2): each row of the presence table summed, with each document counted once."""
+        running = np.concatenate([[[0, 0]], cells.values.cumsum(axis=0)])
+        sums = np.diff(running[cells.starts], axis=0)
+        overlap = self.corpus.table(OVERLAP).select(cells.keys)
+        sums[cells.keys.searchsorted(overlap.keys)] -= overlap.values
+        return sums
 
 
 class LeftOut(Views):
@@ -58,6 +71,7 @@ class LeftOut(Views):
             (np.diff(members.text_hashes, prepend=0) != 0)
             | (np.diff(members.classes, prepend=-1) != 0)
         )
+        self._member_keys, self._member_starts = members.keys, firsts
         copies, members = np.diff(firsts, append=starts[-1]), members.take(firsts)
         read, self._text_of = _with_members(corpus, texts, members, known)
         self._read = corpus.analyzer.features(corpus.analyzer.codes(read), len(read), kinds)
@@ -111,6 +125,37 @@ class LeftOut(Views):
         own[:, DOCUMENT, 0] = 1
         totals: Array = self.corpus.totals - self._missing(own)
         return totals
+
+    @cached_property
+    def _absent_once(self) -> Absent:
+        """As if there were one class, which held each document once."""
+        firsts = np.unique(self._member_keys, return_index=True)[1]
+        members = self._member_starts.searchsorted(firsts, "right") - 1
+        copies = np.bincount(members, minlength=len(self._member_starts))
+        return self._absent._replace(classes=np.zeros_like(self._absent.classes), copies=copies)
+
+    @cached_property
+    def documents(self) -> Array:
+        absent = self._absent_once
+        missing = np.bincount(owners(absent.starts), absent.copies).astype(np.int64)
+        return self.corpus.document_count - missing[self.groups]
+
+    def counted_once(self, cells: Cells) -> Array:
+        """`cells` must be the views' own."""
+        assert cells is self.cells
+        return self.memo("once", self._count_once)
+
+    def _count_once(self) -> Array:
+        counts, size = self._counts, len(self._counts.keys)
+        sums, rows = super().counted_once(counts), self._absent.rows[: len(self.features.keys)]
+        whole = Cells(
+            counts.keys, counts.views, np.arange(size + 1), np.zeros(size, np.int32), sums
+        )
+        once = np.zeros((len(rows), 2), np.int64)
+        once[rows >= 0] = whole.without(
+            self._absent_once, rows, self.cells.views, self.groups
+        ).values
+        return once
 
     def missing_counts(self, features: Array) -> Array:
         """(views, classes): by how much the sum of N(f|c) over these features is smaller."""

@@ -70,21 +70,31 @@ def sharpness(mean_gap: Any, tempering: float) -> Any:
 
 @Kernel
 def _pack(
-    row: Array, starts: Array, classes: Array, cell: Array, width: int
+    row: Array, starts: Array, classes: Array, cell: Array, width: int, peaked: bool
 ) -> tuple[Array, Array]:
-    """Each row as floats: its `row`, its length, then (class, cell) pairs or one cell a class."""
+    """Each row as floats: its `row`, its length, then (class, cell) pairs or one cell a class.
+
+    If it is `peaked` (see `peaks.py`), its (column, peak) pairs and their number come before that.
+    """
     places = np.empty(len(row), np.int64)
-    data = np.zeros(2 * len(row) + 4 * len(cell) + _AHEAD + 1, np.float32)
+    data = np.zeros(3 * len(row) + 4 * len(cell) + _AHEAD + 1, np.float32)
     n = 0
     for r in range(len(row)):
-        length = starts[r + 1] - starts[r]
-        places[r] = n if row[r] else -1
+        places[r], end = -1, starts[r + 1]
         if not row[r]:
             continue
+        if peaked:
+            while end > starts[r] and classes[end - 1] >= width:
+                end -= 1
+                data[n], data[n + 1] = classes[end] - width, cell[end]
+                n += 2
+            data[n] = starts[r + 1] - end
+            n += 1
+        places[r], length = n, end - starts[r]
         dense = 4 * length >= width  # adding a whole row is then quicker than scattering
         data[n], data[n + 1] = row[r], _DENSE if dense else length
         n += 2
-        for i in range(starts[r], starts[r + 1]):
+        for i in range(starts[r], end):
             if dense:
                 data[n + classes[i]] = cell[i]
             else:
@@ -118,7 +128,7 @@ def _insert(slots: Array, keys: Array, places: Array, shift: int) -> None:
 
 
 @helper
-def _look_up(slots: Array, keys: Array, mask: int) -> Array:
+def look_up(slots: Array, keys: Array, mask: int) -> Array:
     # The first loop has no branch, so the processor waits for many cache misses at once.
     places = np.empty(len(keys), np.int64)
     for i in range(len(keys)):
@@ -164,7 +174,7 @@ def soften(scores: Array, width: int) -> int:
 
 
 @helper
-def _add_up(
+def add_up(
     starts: Array,
     keys: Array,
     repeats: Array,
@@ -181,7 +191,7 @@ def _add_up(
     out = np.zeros((len(starts) - 1, width + 1))
     lengths = np.empty(2 * len(places), np.int32)  # the second half is never read
     for i in range(len(places)):
-        at = np.uint64(max(places[i], 0))  # fetches the rows ahead, as in `_look_up`
+        at = np.uint64(max(places[i], 0))  # fetches the rows ahead, as in `look_up`
         lengths[i] = data[at + np.uint64(1)]
         lengths[len(places) + i] = data[at + np.uint64(_AHEAD)] > 0
     for text in range(len(starts) - 1):
@@ -213,7 +223,7 @@ def _add_up(
     return out
 
 
-_add_up_rows = Kernel(_add_up)
+_add_up_rows = Kernel(add_up)
 
 
 @helper
@@ -229,7 +239,7 @@ def _evidence(
     weighing: int,
 ) -> Array:
     starts, keys, repeats = count_features(codes, texts, stop_keys, kinds)
-    return _add_up(starts, keys, repeats, _look_up(slots, keys, mask), data, class_terms, weighing)
+    return add_up(starts, keys, repeats, look_up(slots, keys, mask), data, class_terms, weighing)
 
 
 _evidence_rows = Kernel(_evidence)
@@ -255,21 +265,21 @@ def _score(
     return rows
 
 
-def _packed(rows: Rows, width: int) -> tuple[Array, Array]:
+def packed(rows: Rows, width: int, peaked: bool) -> tuple[Array, Array]:
     return _pack.sized(2 * len(rows.cell) + 2 * len(rows.row))(
         rows.row.astype(np.float32, copy=False),
         rows.starts,
         rows.classes,
         rows.cell.astype(np.float32, copy=False),
         width,
+        peaked,
     )
 
 
 def own_evidence(features: Features, rows: Rows, class_terms: Array, weighing: int) -> Array:
     """For texts whose features each come with a row of their own, as in leave-one-out."""
-    places, data = _packed(rows, class_terms.shape[2])
-    add_up = _add_up_rows.sized(2 * len(data))
-    return add_up(*features, places, data, class_terms, weighing)
+    places, data = packed(rows, class_terms.shape[2], False)
+    return _add_up_rows.sized(2 * len(data))(*features, places, data, class_terms, weighing)
 
 
 class Sheet:
@@ -282,17 +292,18 @@ class Sheet:
         width: int,
         kinds: int,
         weighing: int,
-        mask: int = -1,
+        mask: int,
+        peaked: bool,
     ) -> None:
-        self._kinds, self._weighing, self._mask = kinds, weighing, mask
-        self._slots = np.full(2 * cells + 1, -1, np.int64)
+        self._kinds, self._weighing, self.mask = kinds, weighing, mask
+        self.slots = np.full(2 * cells + 1, -1, np.int64)
         # Room for the worst case: pages that stay unused cost nothing.
-        self._data = np.zeros(6 * cells + _AHEAD + 1, np.float32)
+        self.data = np.zeros((11 if peaked else 6) * cells + _AHEAD + 1, np.float32)
         shift = 0
         for rows in parts:
-            places, data = _packed(rows, width)
-            _insert.sized(2 * len(places))(self._slots, rows.keys, places, shift)
-            self._data[shift : shift + len(data)] = data
+            places, data = packed(rows, width, peaked)
+            _insert.sized(2 * len(places))(self.slots, rows.keys, places, shift)
+            self.data[shift : shift + len(data)] = data
             shift += len(data) - _AHEAD - 1
 
     def score(
@@ -306,9 +317,9 @@ class Sheet:
             texts,
             stop_keys,
             self._kinds,
-            self._slots,
-            self._mask,
-            self._data,
+            self.slots,
+            self.mask,
+            self.data,
             class_terms,
             self._weighing,
         )

@@ -1,106 +1,77 @@
 """Ways to score texts that had no part in their own score: a test set, leave-one-out, folds."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from searchnb.collection.building import hash_texts
 from searchnb.collection.corpus import WithoutDocuments
-from searchnb.collection.near_copies import near_copies
 from searchnb.collection.snapshot import Snapshot
 from searchnb.documents import Document
 from searchnb.errors import InputError
 from searchnb.evaluation.metrics import Evaluation
+from searchnb.evaluation.outcomes import Outcomes
 from searchnb.methods.base import Method
-from searchnb.prediction import Predictions
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.threads import text_slices
-from searchnb.scoring.answering import Answering, require_minimum
+from searchnb.scoring.answering import Answering, Request, require_minimum
 from searchnb.scoring.cache import ScorerCache, require_documents
 from searchnb.scoring.leaving_out import LeaveOneOut
-from searchnb.scoring.predicting import predict_many
+from searchnb.scoring.precision import Precision
+from searchnb.scoring.predicting import answer_many
 from searchnb.scoring.scorer import Scorer
 from searchnb.scoring.stacking import fit_evidence
 
 
-class Outcomes:
-    """For each text: the answer, its probability, and the probability of the true label."""
-
-    def __init__(self, truth: Array) -> None:
-        self.truth = truth
-        self.answers = np.full(len(truth), -1)
-        self.confidence, self.own = np.zeros(len(truth)), np.zeros(len(truth))
-
-    def record(self, places: Array, predictions: Predictions) -> None:
-        probabilities, truth = predictions.probabilities, self.truth[places]
-        self.answers[places] = predictions.winners
-        self.confidence[places] = predictions.confidence
-        known = np.flatnonzero(truth < probabilities.shape[1])
-        self.own[places[known]] = probabilities[known, truth[known]]
-
-
 def left_out_outcomes(
-    own: LeaveOneOut, methods: Sequence[Method], minimum: float = 0
+    own: LeaveOneOut, methods: Sequence[Method], request: Request
 ) -> list[Outcomes]:
-    answering = Answering(own.corpus.labels, None, minimum)
-    outcomes = [Outcomes(own.rows.classes) for _ in methods]
-
-    def receive(method: int, places: Array, rows: Array) -> None:
-        answering.decide(rows)
-        outcomes[method].record(places, answering.predictions(rows))
-
-    own.run(methods, receive)
+    outcomes = [Outcomes(own.corpus.labels, own.documents, m.multi_label) for m in methods]
+    own.run(methods, request, lambda m, places, found: outcomes[m].record(places, found))
     return outcomes
 
 
-def _in_batches(
-    scorer: Scorer, documents: Sequence[Document], minimum: float
-) -> Iterator[tuple[slice, Predictions]]:
-    texts = [document.text for document in documents]
+def _score(scorer: Scorer, places: Array, outcomes: Outcomes, request: Request) -> None:
+    texts = [outcomes.documents[i].text for i in places.tolist()]
+    answering = Answering(scorer.labels, scorer.label_thresholds, request)
     for part in text_slices(texts, 5_000_000, 100 + len(scorer.labels)):
-        yield part, predict_many(scorer, texts[part], None, minimum)
+        outcomes.record(places[part], answer_many(scorer, texts[part], answering))
 
 
-def _by_folds(snapshot: Snapshot, method: Method, count: int, minimum: float) -> Outcomes:
-    folds = near_copies(snapshot, complete=True).folds(max(count, 1))
+def _by_folds(own: LeaveOneOut, method: Method, count: int, request: Request) -> Outcomes:
+    folds = own.groups.folds(max(count, 1))
     if not 2 <= count <= folds.max() + 1:
         raise InputError(
             f"folds must be from 2 to the number of distinct texts, not {count};"
             " near-copies count as one"
         )
-    outcomes = Outcomes(snapshot.roster.classes)
+    outcomes = Outcomes(own.corpus.labels, own.documents, method.multi_label)
     for fold in range(count):
-        rest, places = WithoutDocuments(snapshot, folds == fold), np.flatnonzero(folds == fold)
+        rest = WithoutDocuments(own.corpus, folds == fold)
         scorer = Scorer(rest, method, fit_evidence(rest, method))
-        for part, predictions in _in_batches(scorer, rest.held_out, minimum):
-            outcomes.record(places[part], predictions)
+        _score(scorer, np.flatnonzero(folds[own.places] == fold), outcomes, request)
     return outcomes
 
 
-def _on_test_set(scorer: Scorer, tests: list[Document], minimum: float) -> Evaluation:
-    unknown = Counter(document.label for document in tests)
+def _on_test_set(scorer: Scorer, tests: list[Document], request: Request) -> Evaluation:
+    if not tests:
+        raise InputError("the test set is empty")
+    if not scorer.method.multi_label and any(len(test.labels) > 1 for test in tests):
+        raise InputError(
+            "some test texts have several labels, and the collection gives one; "
+            "switch it with `configure --multi-label`"
+        )
+    unknown = Counter(label for document in tests for label in document.labels)
     for label in scorer.labels:
         del unknown[label]
-    labels = [*scorer.labels, *sorted(unknown)]
-    position = {label: i for i, label in enumerate(labels)}
-    outcomes = Outcomes(np.array([position[document.label] for document in tests]))
-    for part, predictions in _in_batches(scorer, tests, minimum):
-        outcomes.record(np.arange(part.start, part.stop), predictions)
-    evaluation = _evaluation(scorer.method, "test set", labels, tests, outcomes)
+    outcomes = Outcomes([*scorer.labels, *sorted(unknown)], tests, scorer.method.multi_label)
+    _score(scorer, np.arange(len(tests)), outcomes, request)
+    evaluation = outcomes.evaluation(str(scorer.method), "test set")
     text_hashes = hash_texts(scorer.analyzer, evaluation.texts)
     evaluation.in_collection = int(np.isin(text_hashes, scorer.corpus.roster.text_hashes).sum())
     evaluation.unknown_labels = dict(unknown)
     return evaluation
-
-
-def _evaluation(
-    method: Method, protocol: str, labels: list[str], tests: list[Document], outcomes: Outcomes
-) -> Evaluation:
-    texts = [document.text for document in tests]
-    return Evaluation(
-        str(method), protocol, labels, texts, outcomes.truth, outcomes.answers, outcomes.confidence
-    )
 
 
 def evaluate(
@@ -110,20 +81,22 @@ def evaluate(
     tests: Iterable[Document] | None,
     folds: int | None,
     minimum: float,
+    precision: Precision | None = None,
 ) -> Evaluation:
     require_minimum(minimum)
-    if tests is not None:
-        if folds is not None:
-            raise InputError("folds split the collection, so they do not go with a test set")
-        if not (listed := list(tests)):
-            raise InputError("the test set is empty")
-        return _on_test_set(scorers.scorer_on(snapshot, method), listed, minimum)
     require_documents(snapshot)
+    if tests is not None and folds is not None:
+        raise InputError("folds split the collection, so they do not go with a test set")
+    request = Request(None, minimum)
+    if precision is not None or snapshot.configuration.precision:
+        request = Request(None, minimum, scorers.scorer_on(snapshot, method).thresholds(precision))
+    if tests is not None:
+        return _on_test_set(scorers.scorer_on(snapshot, method), list(tests), request)
     own = LeaveOneOut(snapshot)
     if folds is None:
-        protocol, outcomes = "leave-one-out", left_out_outcomes(own, [method], minimum)[0]
+        protocol, outcomes = "leave-one-out", left_out_outcomes(own, [method], request)[0]
     else:
-        protocol, outcomes = f"{folds} folds", _by_folds(snapshot, method, folds, minimum)
-    evaluation = _evaluation(method, protocol, snapshot.labels, own.documents, outcomes)
+        protocol, outcomes = f"{folds} folds", _by_folds(own, method, folds, request)
+    evaluation = outcomes.evaluation(str(method), protocol)
     evaluation.near_copies = own.groups.near_copies
     return evaluation

@@ -14,6 +14,7 @@ from searchnb.evaluation.protocols import left_out_outcomes
 from searchnb.methods import METHODS, choose
 from searchnb.methods.base import Method
 from searchnb.methods.frequency import FrequencyMethod
+from searchnb.scoring.answering import Request
 from searchnb.scoring.cache import default_method, require_documents
 from searchnb.scoring.leaving_out import LeaveOneOut
 
@@ -29,6 +30,8 @@ _MOST_DOCUMENTS, _MOST_CHARACTERS = 50_000, 3_000_000  # that are scored; all of
 
 
 class Trial(NamedTuple):
+    """A method with its options, and its leave-one-out score."""
+
     method: str
     options: dict[str, Any]
     score: float
@@ -36,6 +39,8 @@ class Trial(NamedTuple):
 
 @dataclass
 class Tuning:
+    """Every trial of a search for the best method and options."""
+
     metric: str
     documents: int  # that each trial scored
     trials: list[Trial]  # the best first
@@ -75,7 +80,9 @@ class _Search:
 
         for _, group in itertools.groupby(sorted(methods, key=reading), reading):
             alike = list(group)
-            for method, outcomes in zip(alike, left_out_outcomes(self.own, alike), strict=True):
+            for method, outcomes in zip(
+                alike, left_out_outcomes(self.own, alike, Request()), strict=True
+            ):
                 figures = outcomes.truth == outcomes.answers
                 if self._metric == "macro-f1":
                     width = len(self.own.corpus.labels)
@@ -105,6 +112,8 @@ def tune(
     """`fixed` options are not searched. `pso` is slow to fit, so it is tried only by name."""
     if metric not in METRICS:
         raise InputError(f"no metric {metric!r}; choose from {', '.join(METRICS)}")
+    if snapshot.configuration.multi_label:
+        raise InputError("a multi-label collection has one method, which has no options to tune")
     names = [names] if isinstance(names, str) else list(names or [n for n in METHODS if n != "pso"])
     starts = [choose(default_method(snapshot), name, fixed) for name in dict.fromkeys(names)]
     search = _Search(snapshot, metric)

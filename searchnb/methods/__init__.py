@@ -27,6 +27,10 @@ def choose(default: Method, name: str | None, options: Mapping[str, Any]) -> Met
     """A method with some options changed. The default method starts from its stored options."""
     if name is not None and name not in METHODS:
         raise InputError(f"no method {name!r}; choose from {', '.join(METHODS)}")
+    if default.multi_label and name not in (None, default.name):
+        raise InputError(
+            f"the {name} method gives a text one class; a multi-label collection needs weighted"
+        )
     method = default if name is None or name == default.name else METHODS[name]()
     allowed = [field.name for field in fields(method)]
     for option in options:
@@ -36,5 +40,12 @@ def choose(default: Method, name: str | None, options: Mapping[str, Any]) -> Met
     return replace(method, **options)
 
 
-def from_spec(spec: Mapping[str, Any]) -> Method:
-    return choose(Weighted(), spec.get("name"), {k: v for k, v in spec.items() if k != "name"})
+def from_spec(spec: Mapping[str, Any], multi_label: bool = False) -> Method:
+    default: Method = Weighted()
+    if multi_label:
+        from searchnb.methods.multilabel.method import (
+            MultiLabel,  # other collections need none of it
+        )
+
+        default = MultiLabel()
+    return choose(default, spec.get("name"), {k: v for k, v in spec.items() if k != "name"})

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,6 +19,14 @@ from searchnb.runtime.arrays import Array
 Parameters = dict[str, Any]  # plain JSON values
 
 
+class Scoring(Protocol):
+    """What a scorer needs of a method: the terms of each class, and the rows of a score sheet."""
+
+    def class_terms(self, views: Views) -> Array: ...
+
+    def rows(self, cells: Cells) -> Rows: ...
+
+
 class Rule(NamedTuple):
     """A method's part in the formula of `counts/sheet.py`."""
 
@@ -28,11 +36,7 @@ class Rule(NamedTuple):
     tempering: float = 0.0
 
     def class_terms(self, views: Views) -> Array:
-        """A class with no documents cannot win."""
-        prior = np.where(views.sizes > 0, self.prior, -np.inf)
-        return np.stack(np.broadcast_arrays(prior, self.slope, self.tempering), axis=1).astype(
-            float
-        )
+        return class_terms(views, self.prior, self.slope, self.tempering)
 
     def rows(self, cells: Cells) -> Rows:
         row, cell = self.weigh(cells)
@@ -47,6 +51,7 @@ class Method(ABC):
     statistic: ClassVar[Statistic] = PRESENCE
     fitted: ClassVar[bool] = False
     asks_indexes: ClassVar[bool] = False
+    multi_label: ClassVar[bool] = False  # whether it judges each label by itself
 
     @property
     @abstractmethod
@@ -62,7 +67,7 @@ class Method(ABC):
         return {}
 
     @abstractmethod
-    def rule(self, views: Views, parameters: Parameters) -> Rule: ...
+    def rule(self, views: Views, parameters: Parameters) -> Scoring: ...
 
     def spec(self) -> dict[str, Any]:
         return {"name": self.name, **asdict(self)}
@@ -83,6 +88,12 @@ class Method(ABC):
     def _require_flag(self, option: str) -> None:
         if not isinstance(getattr(self, option), bool):
             raise InputError(f"{option} must be true or false, not {getattr(self, option)!r}")
+
+
+def class_terms(views: Views, prior: Array, slope: Array | float, tempering: float) -> Array:
+    """(views, 3, classes). A class with no documents cannot win."""
+    prior = np.where(views.sizes > 0, prior, -np.inf)
+    return np.stack(np.broadcast_arrays(prior, slope, tempering), axis=1).astype(float)
 
 
 def log_prior(sizes: Array, smoothing: float = 0) -> Array:

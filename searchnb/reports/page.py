@@ -6,7 +6,8 @@ from importlib.resources import files
 
 import numpy as np
 
-from searchnb.evaluation.metrics import Evaluation
+from searchnb.evaluation.label_sets import MultiLabelEvaluation
+from searchnb.evaluation.metrics import NONE, Evaluation
 from searchnb.reports import tables
 
 _LARGEST_MATRIX = 200
@@ -35,10 +36,11 @@ def _side(*sections: str) -> str:
 
 
 def _matrix(evaluation: Evaluation) -> str:
-    confusion, labels = evaluation.confusion, [*evaluation.labels, "no answer"]
+    confusion, labels = evaluation.confusion, [*evaluation.labels, NONE]
     errors = confusion.sum(axis=1) - confusion.diagonal()
     shown = np.sort(np.argsort(-errors, kind="stable")[:_LARGEST_MATRIX]).tolist()
-    columns = [*shown, -1] if evaluation.abstentions else shown
+    columns = [c for c in shown if c < len(evaluation.labels)]
+    columns += [len(evaluation.labels)] if evaluation.abstentions else []
     names = [escape(label) for label in labels]
     rows = []
     for r in shown:
@@ -52,7 +54,9 @@ def _matrix(evaluation: Evaluation) -> str:
         rows.append(f"<tr><th>{names[r]}</th>{''.join(cells)}")
     head = "".join(f"<th>{names[c]}" for c in columns)
     note = "A row for each true label, a column for each answer."
-    if len(shown) < len(evaluation.labels):
+    if isinstance(evaluation, MultiLabelEvaluation):
+        note += " A text counts once, by the best label that it was given."
+    if len(shown) < len(confusion):
         note += f" These are the {len(shown)} classes with the most mistakes."
     table = (
         f'<table class="matrix{" dense" if len(shown) > 25 else ""}"><thead><tr><td>{head}<tbody>'
@@ -110,7 +114,7 @@ def _details(evaluation: Evaluation) -> list[str]:
             ),
             _section(
                 "Precision against coverage",
-                "For choosing --min-probability.",
+                "Of the best label. --precision chooses the minimum for you.",
                 _plot(coverage, "share answered", "share right", diagonal=False),
                 _table(tables.coverage(evaluation)),
             ),

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from searchnb.evaluation.metrics import Evaluation
+from searchnb.evaluation.label_sets import MultiLabelEvaluation
+from searchnb.evaluation.metrics import NONE, Evaluation
 
 _FIGURES = ["precision", "recall", "F1", "G-mean"]
+_ANSWERED = ["answered", "of those right"]
 
 
 class TextTable(NamedTuple):
@@ -24,6 +26,10 @@ def notes(evaluation: Evaluation) -> list[str]:
         lines.append(f"Test texts that the collection holds, which flatter the figures: {count:,}.")
     if count := evaluation.near_copies:
         lines.append(f"Near-copies of other texts, which were left out with them: {count:,}.")
+    if (none := evaluation.no_class)["texts"]:
+        lines.append(
+            f"Texts of no class: {none['texts']:,}. Rightly left unanswered: {none['caught']:,}."
+        )
     if unknown := evaluation.unknown_labels:
         names = ", ".join(sorted(unknown)[:5]) + (", ..." if len(unknown) > 5 else "")
         total = sum(unknown.values())
@@ -31,35 +37,62 @@ def notes(evaluation: Evaluation) -> list[str]:
     return lines
 
 
+def _headline(e: Evaluation) -> dict[str, str]:
+    if isinstance(e, MultiLabelEvaluation):
+        shares = {
+            "micro-F1": e.micro_f1,
+            "macro-F1": e.macro_f1,
+            "precision": e.micro["precision"],
+            "recall": e.micro["recall"],
+            "precision at 1": e.precision_at_1,
+            "exact": e.accuracy,
+        }
+        return {name: f"{share:.2%}" for name, share in shares.items()}
+    return {
+        "accuracy": f"{e.accuracy:.2%}",
+        **dict(zip(_FIGURES, _percent(e.average()), strict=True)),
+    }
+
+
 def summary(evaluations: Sequence[Evaluation]) -> TextTable:
+    head = ["method", *_headline(evaluations[0]), "calibration error", "no answer"]
     rows = [
-        [
-            e.method,
-            f"{e.accuracy:.2%}",
-            *_percent(e.average()),
-            f"{e.calibration_error:.3f}",
-            f"{e.abstentions:,}",
-        ]
+        [e.method, *_headline(e).values(), f"{e.calibration_error:.3f}", f"{e.abstentions:,}"]
         for e in evaluations
     ]
-    return TextTable(["method", "accuracy", *_FIGURES, "calibration error", "no answer"], rows)
+    if any(e.abstentions for e in evaluations):
+        head += _ANSWERED
+        for e, row in zip(evaluations, rows, strict=True):
+            row += _answered(e.answered, e.accuracy_answered)
+    return TextTable(head, rows)
+
+
+def _answered(share: float, accuracy: float) -> list[str]:
+    return [f"{share:.2%}", f"{accuracy:.2%}" if share else "-"]
 
 
 def per_class(evaluation: Evaluation) -> TextTable:
-    rows = [[label, *_percent(v), f"{v['support']:,}"] for label, v in evaluation.per_class.items()]
+    head = ["class", *_FIGURES, "texts", *(_ANSWERED if evaluation.abstentions else [])]
+    rows = [
+        [
+            label,
+            *_percent(v),
+            f"{v['support']:,}",
+            *_answered(v["answered"], v["accuracy_answered"]),
+        ]
+        for label, v in evaluation.per_class.items()
+    ]
     for name, weighted in (("(macro average)", False), ("(weighted average)", True)):
-        rows.append([name, *_percent(evaluation.average(weighted=weighted)), ""])
-    return TextTable(["class", *_FIGURES, "texts"], rows)
+        rows.append([name, *_percent(evaluation.average(weighted=weighted)), "", "", ""])
+    return TextTable(head, [row[: len(head)] for row in rows])
 
 
 def confusion(evaluation: Evaluation) -> TextTable:
-    rows = [
-        [f"{number} {label}", *map(str, counts)]
-        for number, (label, counts) in enumerate(
-            zip(evaluation.labels, evaluation.confusion.tolist(), strict=True), 1
-        )
-    ]
-    return TextTable(["label \\ answer", *(str(n + 1) for n in range(len(rows))), "none"], rows)
+    numbers = [str(n + 1) for n in range(len(evaluation.labels))]
+    names = [*map(" ".join, zip(numbers, evaluation.labels, strict=True)), NONE]
+    counts = evaluation.confusion.tolist()
+    rows = [[name, *map(str, row)] for name, row in zip(names, counts, strict=False)]
+    return TextTable(["label \\ answer", *numbers, "none"], rows)
 
 
 def confusions(evaluation: Evaluation) -> TextTable:

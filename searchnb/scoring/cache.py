@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from searchnb.collection.collection import Collection
@@ -9,9 +10,11 @@ from searchnb.collection.snapshot import Snapshot
 from searchnb.documents import NO_CLASS
 from searchnb.errors import CollectionError
 from searchnb.methods import choose, from_spec
-from searchnb.methods.base import Method
-from searchnb.scoring.fitting import fresh_fit
-from searchnb.scoring.scorer import Scorer
+from searchnb.methods.base import Method, Parameters
+from searchnb.scoring.fitting import fresh_fit, is_stale
+from searchnb.scoring.leaving_out import precision_curves
+from searchnb.scoring.precision import Curves, Thresholds
+from searchnb.scoring.scorer import Assurance, Scorer
 from searchnb.store.configuration import DefaultMethod
 from searchnb.store.manifest import Fit
 
@@ -19,7 +22,8 @@ _MOST_SCORERS = 4  # each may hold a sheet as large as the table
 
 
 def default_method(snapshot: Snapshot) -> Method:
-    return snapshot.memo(Method, lambda: from_spec(snapshot.configuration.method.spec))
+    settings = snapshot.configuration
+    return snapshot.memo(Method, lambda: from_spec(settings.method.spec, settings.multi_label))
 
 
 def as_default(method: Method) -> DefaultMethod:
@@ -33,18 +37,52 @@ def require_documents(snapshot: Snapshot) -> None:
         raise CollectionError("no document of the collection has a class yet; add some that do")
 
 
+def _as_of(snapshot: Snapshot, parameters: Parameters) -> Fit:
+    sizes = dict(zip(snapshot.labels, snapshot.sizes.tolist(), strict=True))
+    return Fit(parameters, sizes, snapshot.manifest.changes)
+
+
+def _refit(defer: bool, staged: Snapshot) -> Fit | None:
+    """The default method's fit. The thresholds of a stored precision are part of it."""
+    method, kept = default_method(staged), staged.manifest.fit
+    fit, precision = fresh_fit(method, staged, kept, defer), staged.configuration.precision
+    if not precision or staged.labels in ([], [NO_CLASS]):
+        return fit
+    if not fit:
+        fit = kept if kept and (defer or not is_stale(kept, staged)) else _as_of(staged, {})
+    if "precision" in fit.parameters:
+        return fit
+    thresholds = precision_curves(staged, method, fit.parameters).thresholds(precision)
+    return fit._replace(parameters={**fit.parameters, "precision": list(thresholds)})
+
+
+def _curves(
+    known: dict[Method, tuple[Any, Fit, Curves]],
+    snapshot: Snapshot,
+    method: Method,
+    parameters: Parameters,
+) -> Curves:
+    """Those that are `known` serve for as long as a fit does."""
+    if method in known:
+        configuration, then, curves = known[method]
+        same = (configuration, then.parameters) == (snapshot.configuration, parameters)
+        if same and not is_stale(then, snapshot):
+            return curves
+    curves = precision_curves(snapshot, method, parameters)
+    known[method] = snapshot.configuration, _as_of(snapshot, parameters), curves
+    return curves
+
+
 class ScorerCache:
     def __init__(self, root: str, timeout: float, defer: bool) -> None:
-        def refit(staged: Snapshot) -> Fit | None:
-            return fresh_fit(default_method(staged), staged, staged.manifest.fit, defer)
-
-        self.collection = Collection(root, timeout, defer, refit)
+        self.collection = Collection(root, timeout, defer, partial(_refit, defer))
+        self._curves: dict[Method, tuple[Any, Fit, Curves]] = {}
         self._fits: dict[Method, Fit | None] = {}  # of methods that are not the default
         self._scorers: tuple[Snapshot | None, dict[Any, Scorer]] = None, {}
         self._lock = threading.Lock()
 
     def forget(self) -> None:
-        self._fits, self._scorers = {}, (None, {})
+        self._fits, self._scorers, self._curves = {}, (None, {}), {}
 
     def info(self) -> dict[str, Any]:
         return self.collection.current().describe()
@@ -75,5 +113,12 @@ class ScorerCache:
                 if method != default_method(snapshot) or snapshot.outdated or not fit:
                     fit = fresh_fit(method, snapshot, self._fits.get(method), self.collection.defer)
                     self._fits[method] = fit
-                scorers[method] = Scorer(snapshot, method, fit.parameters if fit else {})
+                parameters = fit.parameters if fit else {}
+                stored = parameters.get("precision")
+                assurance = Assurance(
+                    partial(_curves, self._curves, snapshot, method, parameters),
+                    snapshot.configuration.precision,
+                    Thresholds(*stored) if stored else None,
+                )
+                scorers[method] = Scorer(snapshot, method, parameters, assurance)
             return scorers[method]

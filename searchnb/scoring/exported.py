@@ -4,7 +4,7 @@ import os
 import threading
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,10 +14,14 @@ from searchnb.errors import CollectionError, InputError, SearchNBError
 from searchnb.methods import choose, from_spec
 from searchnb.runtime.arrays import Array
 from searchnb.scoring.exporting import UNSOUND, Export, load, take
-from searchnb.scoring.scorer import SheetScorer
+from searchnb.scoring.precision import Curves, Thresholds
+from searchnb.scoring.scorer import Assurance, Refinements, SheetScorer
 from searchnb.scoring.stacking import exported_evidence
 from searchnb.store.configuration import parse_settings
 from searchnb.text.analyzer import analyzer_for
+
+if TYPE_CHECKING:
+    from searchnb.methods.multilabel.head import Head
 
 
 def _corrections(content: Export) -> Corrections:
@@ -29,19 +33,40 @@ def _corrections(content: Export) -> Corrections:
     return dict(zip(arrays["signatures"].tolist(), map(tuple, settings["labels"]), strict=True))
 
 
+def _assurance(content: Export) -> Assurance:
+    def missing() -> Curves:
+        raise InputError("this export is too old to give a precision; export it again")
+
+    if "precision" not in content.attachments:
+        return Assurance(missing)
+    settings, arrays = content.attachments["precision"]
+    curves, stored = Curves.unpacked(settings, arrays), settings["stored"]
+    default = content.header["info"]["precision"]
+    return Assurance(lambda: curves, default, Thresholds(*stored) if stored else None)
+
+
+def _head(content: Export) -> "Head | None":
+    if "head" not in content.attachments:
+        return None
+    from searchnb.methods.multilabel.head import Head
+
+    (settings, arrays), labels = content.attachments["head"], content.header["labels"]
+    return Head(settings, labels, arrays["priors"].reshape(len(labels)))
+
+
 class _FileScorer(SheetScorer):
     def __init__(self, content: Export) -> None:
         header, rows, attachments = content
         self.info: dict[str, Any] = header["info"]
         analyzer = analyzer_for(parse_settings(self.info))
+        further = exported_evidence(attachments, header["labels"], analyzer)
         super().__init__(
-            from_spec(self.info["method"]),
+            from_spec(self.info["method"], "head" in attachments),
             header["labels"],
             analyzer,
             np.array(header["terms"], float),
             len(rows.cell),
-            exported_evidence(attachments, header["labels"], analyzer),
-            _corrections(content),
+            Refinements(_head(content), further, _assurance(content), _corrections(content)),
         )
         self.commit = int(header.get("commit", 0))
         self._rows, self._mask = rows, -1 << header["shift"]

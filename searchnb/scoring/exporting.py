@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from searchnb.collection.snapshot import Snapshot
+from searchnb.counts.peaks import PEAKS
 from searchnb.counts.sheet import Rows
 from searchnb.errors import CollectionError, InputError
 from searchnb.files.outputs import replacing
@@ -90,6 +91,12 @@ def _attachments(scorer: Scorer) -> dict[str, Attachment]:
             {"labels": list(scorer.corrections.values())},
             {"signatures": np.array(list(scorer.corrections), np.int64)},
         )
+    if scorer.head:
+        attachments["head"] = Attachment(scorer.head.parameters, {"priors": scorer.head.priors})
+    if scorer.assurance:
+        settings, arrays = scorer.assurance.curves().packed()
+        settings["stored"] = scorer.assurance.thresholds
+        attachments["precision"] = Attachment(settings, arrays)
     return attachments
 
 
@@ -179,7 +186,9 @@ def load(path: str) -> Export:
         and rows.starts[-1] == len(classes) == len(cell)
         and lengths.all()
         and np.shape(header["terms"]) == (1, 3, width)
-        and classes.max(initial=0) < width
+        and classes.max(initial=0) < width * (1 + PEAKS if "head" in attachments else 1)
+        # A row's peaks come after its cells.
+        and (np.diff(2 * owners(rows.starts) + (classes >= width)) >= 0).all()
     ):
         raise ValueError(path)
     return Export(header, rows, attachments)

@@ -9,20 +9,26 @@ from searchnb.documents import MAX_TEXT, each_valid, valid_text
 from searchnb.errors import InputError
 from searchnb.prediction import Prediction, Predictions
 from searchnb.runtime.threads import in_threads, text_slices
+from searchnb.scoring.answering import Answering
+from searchnb.scoring.precision import Precision
 from searchnb.scoring.scorer import SheetScorer
 
 _BATCH = 8_000  # characters; a batch's features then stay in the processor's cache
 
 
 def predict(
-    scorer: SheetScorer, text: str, labels: Iterable[str] | None, minimum: float
+    scorer: SheetScorer,
+    text: str,
+    labels: Iterable[str] | None,
+    minimum: float,
+    precision: Precision | None = None,
 ) -> Prediction:
     if type(text) is not str or len(text) > MAX_TEXT:
         text = valid_text(text)
     try:
-        if scorer.plain and labels is None and 0 <= minimum <= 1:
+        if scorer.plain and labels is None and precision is None and 0 <= minimum <= 1:
             return Prediction(scorer.labels, scorer.score((text,))[0], minimum)
-        answering = scorer.answering(labels, minimum)
+        answering = scorer.answering(labels, minimum, precision)
         return answering.predictions(scorer.answer((text,), answering))[0]
     except UnicodeError:
         valid_text(text)
@@ -46,9 +52,15 @@ def predict_many(
     labels: Iterable[str] | None = None,
     minimum: float = 0,
     threads: int | None = None,
+    precision: Precision | None = None,
 ) -> Predictions:
-    answering = scorer.answering(labels, minimum)
-    plain = scorer.plain and labels is None and not minimum
+    return answer_many(scorer, texts, scorer.answering(labels, minimum, precision), threads)
+
+
+def answer_many(
+    scorer: SheetScorer, texts: list[str], answering: Answering, threads: int | None = None
+) -> Predictions:
+    plain = scorer.plain and answering.plain
     if threads is not None and threads < 1:
         raise InputError(f"threads must be at least 1, not {threads}")
     scorer.expect(sum(map(len, texts)))

@@ -2,28 +2,62 @@
 
 import threading
 import time
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from searchnb.collection.corpus import Corpus, Corrections
 from searchnb.collection.frequencies import IndexCounts
 from searchnb.collection.snapshot import Snapshot
 from searchnb.collection.views import Views
+from searchnb.counts.peaks import Summary, summarise
 from searchnb.counts.sheet import Rows, Sheet
 from searchnb.documents import NO_CLASS
+from searchnb.errors import PrecisionWarning
 from searchnb.methods.base import Method, Parameters
 from searchnb.runtime.arrays import Array, unique
 from searchnb.runtime.jit import compiling
-from searchnb.scoring.answering import Answering
+from searchnb.scoring.answering import Answering, Request, require_classes
 from searchnb.scoring.corrections import corrected_among
+from searchnb.scoring.precision import (
+    OTHERS,
+    Curves,
+    Precision,
+    Thresholds,
+    shortfall,
+    valid_precision,
+)
 from searchnb.scoring.stacking import FurtherEvidence, further_evidence
 from searchnb.text.analyzer import Analyzer
 from searchnb.text.features import WORD
+
+if TYPE_CHECKING:
+    from searchnb.methods.multilabel.head import Head
+    from searchnb.methods.multilabel.method import LabelRule
 
 # Rough costs in seconds. They only decide which of two ways to the same result is taken.
 _CELL, _CHARACTER = 5e-8, 5e-7
 _INDEX_WORD, _INDEX_CHARACTER = 3e-7, 1e-6  # for each class's index
 _LARGE_JOB = 10_000  # characters; from here on the kernels would be compiled anyway
+_MOST_ANSWERINGS = 32
+
+
+class Assurance(NamedTuple):
+    """What a scorer knows of the precision of its answers."""
+
+    curves: Callable[[], Curves]  # may take as long as a fit, the first time
+    default: Precision | None = None  # the stored precision
+    thresholds: Thresholds | None = None  # for it, if they are at hand
+
+
+class Refinements(NamedTuple):
+    """What stands between the sums of the score sheet and an answer."""
+
+    head: "Head | None"  # of a multi-label collection
+    further: FurtherEvidence | None
+    assurance: Assurance | None
+    corrections: Corrections
 
 
 class SheetScorer(ABC):
@@ -38,14 +72,18 @@ class SheetScorer(ABC):
         analyzer: Analyzer,
         class_terms: Array,
         cells: int,
-        further: FurtherEvidence | None,
-        corrections: Corrections,
+        refinements: Refinements,
     ) -> None:
         self.method, self.labels, self.analyzer = method, labels, analyzer
-        self.class_terms, self.further, self.corrections = class_terms, further, corrections
+        self.class_terms = class_terms
+        self.head, self.further, self.assurance, self.corrections = refinements
+        self.label_thresholds = self.head.parameters["answers"] if self.head else None
+        self._stored = self.assurance.default if self.assurance else None
         # Whether the answer is simply the class that the counts favour.
-        self.plain = not (further or corrections or labels[0] == NO_CLASS)
-        self._usual: Answering | None = None
+        self.plain = not (
+            self.head or self.further or self._stored or self.corrections or labels[0] == NO_CLASS
+        )
+        self._answerings: dict[Any, Answering] = {}
         self._credit, self._character_cost = _CELL * cells, _CHARACTER
         self._mask = -1
         self._sheet: Sheet | None = None
@@ -59,8 +97,9 @@ class SheetScorer(ABC):
     def rows_for(self, codes: Array, texts: int) -> Rows: ...
 
     def _packed(self, parts: Iterable[Rows], cells: int) -> Sheet:
+        method, width = self.method, len(self.labels)
         return Sheet(
-            parts, cells, len(self.labels), self.method.kinds, self.method.weighing, self._mask
+            parts, cells, width, method.kinds, method.weighing, self._mask, bool(self.head)
         )
 
     def expect(self, characters: int) -> None:
@@ -86,8 +125,15 @@ class SheetScorer(ABC):
         sheet = self._sheet or self._sheet_for(codes, len(texts))
         return sheet.score(codes, len(texts), self.analyzer.stop_keys, self.class_terms, True)
 
+    def summary(self, codes: Array, texts: int) -> Summary:
+        """What a multi-label collection's `head` reads."""
+        sheet = self._sheet or self._sheet_for(codes, texts)
+        return summarise(sheet, codes, texts, self.analyzer.stop_keys, self.class_terms)
+
     def count_evidence(self, codes: Array, texts: int) -> Array:
         """What the counts alone say of each text."""
+        if self.head:
+            return self.head.evidence(self.summary(codes, texts))
         sheet = self._sheet or self._sheet_for(codes, texts)
         return sheet.score(codes, texts, self.analyzer.stop_keys, self.class_terms, False)
 
@@ -97,11 +143,31 @@ class SheetScorer(ABC):
             self.further.stack(rows, texts, codes)
         return rows
 
-    def answering(self, labels: Iterable[str] | None, minimum: float) -> Answering:
-        if labels is not None or minimum != 0:
-            return Answering(self.labels, labels, minimum)
-        self._usual = self._usual or Answering(self.labels)
-        return self._usual
+    def thresholds(self, precision: Precision | None) -> Thresholds | None:
+        """For a call's precision, or else the stored one. Warns if it cannot be had."""
+        labels = self.labels[self.labels[0] == NO_CLASS :]
+        asked = self._stored if precision is None else valid_precision(precision)
+        if isinstance(precision, Mapping) and isinstance(asked, Mapping):
+            require_classes(asked.keys() - {OTHERS}, labels)
+        if not asked or not self.assurance:
+            return None
+        stored = self.assurance.thresholds if asked == self._stored else None
+        thresholds = stored or self.assurance.curves().thresholds(asked)
+        if message := shortfall(thresholds.of(labels), labels, asked):
+            warnings.warn(message, PrecisionWarning, stacklevel=5)
+        return thresholds
+
+    def answering(
+        self, labels: Iterable[str] | None, minimum: float, precision: Precision | None
+    ) -> Answering:
+        """Remembered, so that a stream of like calls checks its options once."""
+        key = (minimum, repr(precision)) if labels is None else None
+        if not (answering := self._answerings.get(key)):
+            request = Request(labels, minimum, self.thresholds(precision))
+            answering = Answering(self.labels, self.label_thresholds, request)
+            if key and len(self._answerings) < _MOST_ANSWERINGS:
+                self._answerings[key] = answering
+        return answering
 
     def answer(self, texts: Sequence[str], answering: Answering) -> Array:
         """Rows for `answering.predictions`."""
@@ -114,21 +180,28 @@ class SheetScorer(ABC):
 
 
 class Scorer(SheetScorer):
-    def __init__(self, corpus: Corpus, method: Method, parameters: Parameters) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        method: Method,
+        parameters: Parameters,
+        assurance: Assurance | None = None,
+    ) -> None:
         views = Views(corpus)
         self.corpus, self._rule = corpus, method.rule(views, parameters)
         self._indexes = None
         if method.asks_indexes and isinstance(corpus, Snapshot):
             self._indexes = corpus.memo(IndexCounts, lambda: IndexCounts(corpus))
         cells = 0 if self._indexes else corpus.table(method.statistic).size(method.kinds)
+        head = cast("LabelRule", self._rule).head if method.multi_label else None
+        further = further_evidence(corpus, method, parameters)
         super().__init__(
             method,
             corpus.labels,
             corpus.analyzer,
             self._rule.class_terms(views),
             cells,
-            further_evidence(corpus, method, parameters),
-            corpus.corrections(),
+            Refinements(head, further, assurance, corpus.corrections()),
         )
         if self._indexes:
             self._credit = _INDEX_WORD * int(corpus.totals[:, WORD, 0].sum())

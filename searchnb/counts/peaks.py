@@ -1,0 +1,91 @@
+"""A score sheet that also finds each class's strongest features, which a sum would drown.
+
+Beside its cells a row may have peaks, of two sorts. In `Rows` they follow the cells, and a peak of
+sort k for class c stands in column (k + 1) * classes + c.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from searchnb.counts.sheet import DAMPED, Rows, Sheet, add_up, look_up, packed, text_scale
+from searchnb.runtime.arrays import Array
+from searchnb.runtime.jit import Kernel, helper
+from searchnb.text.analyzer import Features
+from searchnb.text.features import KIND_SHIFT, KINDS, count_features
+
+PEAKS = 2
+# The planes of `Summary.peaks`. The first KINDS hold each kind's highest peak of the first sort.
+SECOND_HIGHEST, FIRST_SQUARES, SECOND_SQUARES = range(KINDS, KINDS + 3)
+
+
+class Summary(NamedTuple):
+    """What some texts' features add up to."""
+
+    rows: Array  # as `Sheet.score` gives them
+    peaks: Array  # (planes, texts, classes)
+    lengths: Array  # the log of each text's number of features
+
+
+@helper
+def _summarise(
+    starts: Array, keys: Array, repeats: Array, places: Array, data: Array, class_terms: Array
+) -> tuple[Array, Array, Array]:
+    rows = add_up(starts, keys, repeats, places, data, class_terms, DAMPED)
+    texts, width = len(rows), class_terms.shape[2]
+    peaks, lengths = np.zeros((KINDS + 3, texts, width), np.float32), np.empty(texts, np.float32)
+    highest = np.zeros((KINDS, PEAKS * width), np.float32)
+    squares = np.zeros(PEAKS * width, np.float32)
+    for text in range(texts):
+        for i in range(starts[text], starts[text + 1]):
+            if places[i] < 0:
+                continue
+            kind, end = np.uint64(keys[i] >> KIND_SHIFT), places[i] - 1
+            for at in range(end - 2 * int(data[np.uint64(end)]), end, 2):
+                column, peak = np.uint32(data[np.uint64(at)]), data[np.uint64(at + 1)]
+                highest[kind, column] = max(highest[kind, column], peak)
+                squares[column] += peak * peak
+        for k in range(KINDS):
+            for c in range(width):
+                second = highest[k, np.uint64(width + c)]
+                peaks[k, text, c] = highest[k, c]
+                peaks[SECOND_HIGHEST, text, c] = max(peaks[SECOND_HIGHEST, text, c], second)
+        for c in range(width):
+            peaks[FIRST_SQUARES, text, c] = squares[c]
+            peaks[SECOND_SQUARES, text, c] = squares[np.uint64(width + c)]
+        highest[:], squares[:] = 0, 0
+        scale = text_scale(keys, repeats, starts[text], starts[text + 1], DAMPED)
+        lengths[text] = -2 * math.log(scale)
+    return rows, peaks, lengths
+
+
+_summarise_rows = Kernel(_summarise)
+
+
+@Kernel
+def _summarise_texts(
+    codes: Array,
+    texts: int,
+    stop_keys: Array,
+    slots: Array,
+    mask: int,
+    data: Array,
+    class_terms: Array,
+) -> tuple[Array, Array, Array]:
+    starts, keys, repeats = count_features(codes, texts, stop_keys, KINDS)
+    return _summarise(starts, keys, repeats, look_up(slots, keys, mask), data, class_terms)
+
+
+def summarise(
+    sheet: Sheet, codes: Array, texts: int, stop_keys: Array, class_terms: Array
+) -> Summary:
+    """The sheet must have been packed with peaks."""
+    run = _summarise_texts.sized((20 + 2 * class_terms.shape[2]) * len(codes))
+    return Summary(*run(codes, texts, stop_keys, sheet.slots, sheet.mask, sheet.data, class_terms))
+
+
+def summarise_own(features: Features, rows: Rows, class_terms: Array) -> Summary:
+    """For texts whose features each come with a row of their own, as in leave-one-out."""
+    places, data = packed(rows, class_terms.shape[2], True)
+    return Summary(*_summarise_rows.sized(3 * len(data))(*features, places, data, class_terms))
