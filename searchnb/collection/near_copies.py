@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from searchnb.collection.corpus import Corpus, Roster
-from searchnb.collection.resemblance import Shingles, first_alike, shingles
+from searchnb.collection.resemblance import ALIKE, VERY_ALIKE, Resemblance, Shingles, shingles
 from searchnb.runtime.arrays import Array, group_starts, offsets, owners, ranges
 
 # A large collection is first judged by this much of it, and is read to the end only if so large a
@@ -102,8 +102,7 @@ class _Finder:
     def finished(self) -> bool:
         return self._read == self._texts
 
-    def _search(self, texts: int, characters: float) -> Array:
-        """For each different text, the first of its group. Unread texts stand alone."""
+    def _read_on(self, texts: int, characters: float) -> None:
         step = 100
         while self._read < min(texts, self._texts) and characters > 0:
             rows = self._starts[self._read : min(self._read + step, texts, self._texts)]
@@ -113,30 +112,40 @@ class _Finder:
             length = sum(map(len, batch))
             characters -= length
             step = min(4 * step, _BATCH_CHARACTERS * len(batch) // (length + 1) + 100)
+
+    def _in_pattern(self, firsts: Array) -> Array:
+        """Whether each text's group is too large to be one of copies."""
+        classes, sizes = self._corpus.roster.classes[self._starts[:-1]], np.bincount(firsts)
+        shared = np.flatnonzero(sizes[firsts] >= _PATTERN_IN_CLASS)
+        cells, counts = np.unique(firsts[shared] << 32 | classes[shared], return_counts=True)
+        dominant = 4 * counts > 3 * np.bincount(classes[: self._read])[cells & 0xFFFFFFFF]
+        patterns = sizes > _PATTERN
+        patterns[cells[dominant & (counts >= _PATTERN_IN_CLASS)] >> 32] = True
+        by_text: Array = patterns[firsts]
+        return by_text
+
+    def _groups(self) -> Groups:
+        """Unread texts stand alone. A pattern falls apart into its closest copies, if any."""
         firsts = np.arange(self._texts)
         if self._parts:
-            firsts[: self._read] = first_alike(self._parts)
-        return firsts
-
-    def _groups(self, firsts: Array) -> Groups:
-        roster = self._corpus.roster
-        classes = roster.classes[self._starts[:-1]]
-        shared = np.flatnonzero(np.bincount(firsts)[firsts] >= _PATTERN_IN_CLASS)
-        cells, counts = np.unique(firsts[shared] << 32 | classes[shared], return_counts=True)
-        dominant = 4 * counts > 3 * np.bincount(classes)[cells & 0xFFFFFFFF]
-        patterns = np.bincount(firsts) > _PATTERN
-        patterns[cells[dominant & (counts >= _PATTERN_IN_CLASS)] >> 32] = True
-        firsts = np.where(patterns[firsts], np.arange(len(firsts)), firsts)
-        return Groups(roster, self._starts[firsts][owners(self._starts)])
+            resemblance = Resemblance(self._parts)
+            found = resemblance.firsts(ALIKE)
+            if (loose := self._in_pattern(found)).any():
+                found = np.where(loose, resemblance.firsts(VERY_ALIKE), found)
+                found = np.where(self._in_pattern(found), firsts[: self._read], found)
+            firsts[: self._read] = found
+        return Groups(self._corpus.roster, self._starts[firsts][owners(self._starts)])
 
     def find(self, complete: bool) -> Groups:
         if not complete:
-            groups = self._groups(self._search(_TRIAL_TEXTS, _TRIAL_CHARACTERS))
+            self._read_on(_TRIAL_TEXTS, _TRIAL_CHARACTERS)
+            groups = self._groups()
             # Both texts of a pair are among those read with the square of their share.
             seen = groups.near_copies * self._texts
             if self.finished or seen < _HARMLESS_SHARE * self._read**2:
                 return groups
-        return self._groups(self._search(self._texts, np.inf))
+        self._read_on(self._texts, np.inf)
+        return self._groups()
 
 
 def near_copies(corpus: Corpus, *, complete: bool = False) -> Groups:

@@ -17,7 +17,7 @@ from searchnb.runtime.arrays import Array, offsets, owners, unique
 from searchnb.runtime.jit import Kernel, helper
 from searchnb.text.normalise import TEXT_BREAK, normaliser
 
-_ALIKE = 0.7  # the least cosine
+ALIKE, VERY_ALIKE = 0.55, 0.8  # least cosines
 _RARE = 1 / 50  # a shingle in a smaller share of the texts counts in full
 _FEW = 5  # and so does one in this many texts or fewer
 _MOST_SHINGLES = 100  # a longer text keeps about so many, those with the smallest hashes
@@ -70,7 +70,7 @@ def _weights(hashes: Array, texts: int) -> tuple[Array, Array]:
     places = hashes >> np.uint32(32 - min((2 * len(hashes)).bit_length() + 1, 24))
     holders = np.bincount(places).astype(np.int32)[places]
     full = math.log((texts + 1) / min(max(_RARE * texts, _FEW), texts))
-    rarity = np.log((texts + 1) / np.arange(1, holders.max() + 1)) / full
+    rarity = np.log((texts + 1) / np.arange(1, holders.max(initial=0) + 1)) / full
     return (rarity.clip(0.01, 1) ** 2).astype(np.float32)[holders - 1], holders > 1
 
 
@@ -120,23 +120,28 @@ def _join(
     return parents
 
 
-def first_alike(parts: Sequence[Shingles]) -> Array:
-    """For each text, the first text that a chain of alike texts leads to. It may be itself.
+class Resemblance:
+    """Which of some texts are alike. Their shingles may come in several parts.
 
     >>> texts = ["央行宣布下调存款利率", "主队晋级决赛", "快讯：央行宣布下调存款利率(图)"]
-    >>> first_alike([shingles(texts)]).tolist()
+    >>> Resemblance([shingles(texts)]).firsts(ALIKE).tolist()
     [0, 1, 0]
     """
-    lengths, hashes = (np.concatenate(column) for column in zip(*parts, strict=True))
-    if not len(hashes):
-        return np.arange(len(lengths))
-    starts = offsets(lengths)
-    texts = owners(starts)
-    weights, shared = _weights(hashes, len(lengths))
-    squares = np.bincount(texts, weights, len(lengths))
-    # Most of a text has to stand elsewhere too, or no other text can be alike.
-    hopeful = np.bincount(texts, weights * shared, len(lengths)) >= _ALIKE**2 * squares
-    chosen = shared & hopeful[texts] & (weights > 0.1)
-    pairs = _candidates(hashes[chosen], texts[chosen])
-    join = _join.sized(len(lengths) + 2 * len(pairs) * len(hashes) // len(lengths))
-    return join(pairs, starts, hashes, weights, np.sqrt(squares), _ALIKE)
+
+    def __init__(self, parts: Sequence[Shingles]) -> None:
+        lengths, self._hashes = (np.concatenate(column) for column in zip(*parts, strict=True))
+        self._starts = offsets(lengths)
+        texts = owners(self._starts)
+        self._weights, shared = _weights(self._hashes, len(lengths))
+        squares = np.bincount(texts, self._weights, len(lengths))
+        self._norms = np.sqrt(squares)
+        # Much of a text has to stand elsewhere too, or no other text can be alike.
+        hopeful = np.bincount(texts, self._weights * shared, len(lengths)) >= ALIKE**2 * squares
+        chosen = shared & hopeful[texts] & (self._weights > 0.1)
+        self._pairs = _candidates(self._hashes[chosen], texts[chosen])
+
+    def firsts(self, alike: float) -> Array:
+        """For each text, the first that a chain of texts so alike leads to. It may be itself."""
+        texts = len(self._norms)
+        join = _join.sized(texts + 2 * len(self._pairs) * len(self._hashes) // texts)
+        return join(self._pairs, self._starts, self._hashes, self._weights, self._norms, alike)

@@ -2,6 +2,7 @@
 
 from searchnb.collection.snapshot import Snapshot
 from searchnb.methods.base import Method
+from searchnb.scoring.stacking import fit_evidence
 from searchnb.store.manifest import Fit
 
 
@@ -29,4 +30,4 @@ def fresh_fit(method: Method, snapshot: Snapshot, kept: Fit | None, defer: bool)
     if kept and ((defer and len(kept.sizes) > 1) or not is_stale(kept, snapshot)):
         return kept
     sizes = dict(zip(snapshot.labels, snapshot.sizes.tolist(), strict=True))
-    return Fit(method.fit(snapshot), sizes, snapshot.manifest.changes)
+    return Fit(fit_evidence(snapshot, method), sizes, snapshot.manifest.changes)

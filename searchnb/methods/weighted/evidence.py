@@ -18,10 +18,11 @@ import math
 
 import numpy as np
 
+from searchnb.collection.views import Views
 from searchnb.counts.sheet import DAMPED, text_scale, text_weight
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.jit import Kernel, helper
-from searchnb.text.features import KIND_SHIFT, KINDS
+from searchnb.text.features import KIND_SHIFT, KINDS, TELLING
 
 TERMS = 8
 _KNOTS = np.log(np.array([1.0, 3, 12, 100, 3000]))
@@ -29,6 +30,20 @@ SHAPE = (KINDS, len(_KNOTS), TERMS)
 
 _Row = tuple[float, float, float, float, float]
 _Terms = tuple[float, float, float, float, float, float, float, float]
+
+
+def class_context(views: Views) -> tuple[Array, Array, Array]:
+    """For each view: what scales mass in each kind and class, class sizes, and their number.
+
+    Scaled, every class has the same total mass, and a typical occurrence has a mass of 1.
+    """
+    counts, mass = np.moveaxis(views.totals[:, :, :KINDS], (3, 2), (0, 2))
+    widths = np.maximum(np.count_nonzero(views.sizes, axis=1), 1.0)
+    unit = (mass.sum(axis=(1, 2)) + 1) / (counts.sum(axis=(1, 2)) + 1)
+    mass = mass / unit[:, None, None]
+    mean = mass.sum(axis=2, keepdims=True) / widths[:, None, None]
+    scales = (mean + 1) / (mass + 1) / unit[:, None, None]
+    return np.ascontiguousarray(scales), views.sizes.astype(float), widths
 
 
 @helper
@@ -125,12 +140,15 @@ def sum_evidence(
     widths: Array,
     places: Array,
     out: Array,
-) -> None:
-    """Set `out[text, place, weight]` to what the weight is multiplied by, relative to place 0.
+    targets: Array,
+) -> tuple[Array, Array]:
+    """Set `out[targets[text], place, weight]` to the weight's multiplier, relative to place 0.
 
     `places[text, class]` is -1 for classes that are not wanted. Each text has its own view.
+    Returns what each text multiplies a slope by, and whether it has a known, telling feature.
     """
-    sums = np.empty(out.shape[1] * out.shape[2])
+    sums = np.empty(out.shape[1] * out.shape[2], np.float32)
+    amounts, known = np.zeros(len(targets)), np.zeros(len(targets), np.bool_)
     for text in range(len(text_starts) - 1):
         sums[:] = 0
         scale = text_scale(keys, repeats, text_starts[text], text_starts[text + 1], DAMPED)
@@ -141,6 +159,8 @@ def sum_evidence(
                 continue
             knot, onward = _between_knots(row[0])
             x = scale * text_weight(repeats[r], DAMPED)
+            amounts[text] += x
+            known[text] |= keys[r] & TELLING != 0
             for i in range(starts[r], starts[r + 1]):
                 c = classes[i]
                 place = places[text, c]
@@ -151,6 +171,21 @@ def sum_evidence(
                     for t in range(TERMS):
                         sums[at + np.uint64(t)] += x * (1 - onward) * terms[t]
                         sums[at + np.uint64(TERMS + t)] += x * onward * terms[t]
+        own = out[targets[text]]
         for place in range(out.shape[1]):
             for w in range(out.shape[2]):
-                out[text, place, w] = sums[np.uint64(place * out.shape[2] + w)] - sums[np.uint64(w)]
+                own[place, w] = sums[np.uint64(place * out.shape[2] + w)] - sums[np.uint64(w)]
+    return amounts, known
+
+
+@Kernel
+def sum_shares(views: Array, starts: Array, classes: Array, values: Array, scales: Array) -> Array:
+    """(views, classes): term 3 summed over each view's rows, a quick guess at who is close."""
+    sums = np.zeros((len(scales), scales.shape[2]))
+    for r in range(len(views)):
+        total = 0.5
+        for i in range(starts[r], starts[r + 1]):
+            total += values[i, 1] * scales[views[r], 0, classes[i]]
+        for i in range(starts[r], starts[r + 1]):
+            sums[views[r], classes[i]] += values[i, 1] * scales[views[r], 0, classes[i]] / total
+    return sums

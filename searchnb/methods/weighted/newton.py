@@ -6,67 +6,141 @@ import numpy as np
 
 from searchnb.runtime.arrays import Array
 
-_BIAS_RIDGE = 5.0
+_BIAS_RIDGE, _SLOPE_RIDGE = 5.0, 2.0  # the second is on what a slope adds to a typical text
 _SETTLED = 1e-3  # the share of the loss that a step must still gain
 _CURVATURE_FLOOR = 0.1
+_SELF_TAUGHT = 3000  # in a larger sample, no text has a sway on its own scores worth undoing
+
+
+class Model(NamedTuple):
+    weights: Array
+    biases: Array  # for each class
+    slopes: Array  # for each class: what every known feature adds, whichever classes hold it
+
+    def times(self, factor: float) -> "Model":
+        return Model(*(factor * part for part in self))
 
 
 class Choices(NamedTuple):
     """For each text, some candidate classes. The first is the true one."""
 
     evidence: Array  # (texts, candidates, weights)
+    amounts: Array  # (texts,): what multiplies the slopes
     classes: Array  # (texts, candidates)
     counts: Array  # how many classes each candidate stands for
 
+    def weighed(self, weights: Array) -> Array:
+        flat = self.evidence.reshape(self.classes.size, len(weights))
+        sums: Array = (flat @ weights.astype(np.float32)).reshape(self.classes.shape)
+        return sums
 
-def minimise(choices: Choices, width: int, centre: Array, ridge: float) -> tuple[Array, Array]:
-    """The weights, which `ridge` pulls towards `centre`, and a bias for each class."""
-    evidence, classes, counts = choices
-    offsets = np.log(counts)
-    flat = evidence.reshape(-1, evidence.shape[2])
-    draws = np.random.default_rng(0).random(classes.shape) * _CURVATURE_FLOOR
+    def class_parts(self, model: Model) -> Array:
+        slopes = self.amounts[:, None] * model.slopes[self.classes]
+        parts: Array = model.biases[self.classes] + slopes
+        return parts
 
-    def scored(weights: Array) -> Array:
-        return (flat @ weights.astype(np.float32)).reshape(classes.shape)
 
-    def assess(scores: Array, weights: Array, biases: Array) -> tuple[Array, float]:
-        scores = scores + offsets + biases[classes]
+class _Problem:
+    """Each text's scores are multiplied by its `sharpness` before the softmax."""
+
+    def __init__(self, choices: Choices, sharpness: Array, centre: Array, ridge: float) -> None:
+        self.choices, self.sharpness = choices, sharpness[:, None]
+        self.centre, self.ridge = centre, ridge
+        self.slope_ridge = _SLOPE_RIDGE * (choices.amounts.mean() ** 2 + 1)
+        self.draws = np.random.default_rng(0).random(choices.classes.shape) * _CURVATURE_FLOOR
+
+    def assess(self, weighed: Array, model: Model) -> tuple[Array, float]:
+        """The candidates' probabilities, and the loss."""
+        scores = (weighed + self.choices.class_parts(model)) * self.sharpness
+        scores += np.log(self.choices.counts)
         scores -= scores.max(axis=1, keepdims=True)
         odds = np.exp(scores)
         totals = odds.sum(axis=1)
-        penalty = ridge * ((weights - centre) ** 2).sum() + _BIAS_RIDGE * biases @ biases
+        penalty = (
+            self.ridge * ((model.weights - self.centre) ** 2).sum()
+            + _BIAS_RIDGE * model.biases @ model.biases
+            + self.slope_ridge * model.slopes @ model.slopes
+        )
         return odds / totals[:, None], (np.log(totals) - scores[:, 0]).sum() + penalty / 2
 
-    weights, biases = centre.copy(), np.zeros(width)
-    scores = scored(weights)
-    p, loss = assess(scores, weights, biases)
-    for _ in range(30):
+    def weight_derivatives(self, p: Array) -> tuple[Array, Array]:
+        """Each text's gradient, and the curvature of the whole loss."""
+        evidence = self.choices.evidence
         # Evidence is relative to the true class, so that class's own row is zero.
         mean = (p.astype(np.float32)[:, None, :] @ evidence)[:, 0]
-        gradient = mean.sum(axis=0, dtype=float) + ridge * (weights - centre)
         # Curvature only steers, so candidates that add little to it are sampled.
         doubt = p * (1 - p)
-        text, place = np.nonzero(doubt > draws)
+        text, place = np.nonzero(doubt > self.draws)
         share = p[text, place] * np.maximum(_CURVATURE_FLOOR / doubt[text, place], 1)
         spread = evidence[text, place]
         spread -= mean[text]
-        spread *= np.sqrt(share, dtype=np.float32)[:, None]
-        step = np.linalg.solve(spread.T @ spread + ridge * np.eye(len(weights)), gradient)
-        change, length = scored(step), 1.0
+        spread *= (np.sqrt(share)[:, None] * self.sharpness[text]).astype(np.float32)
+        mean *= self.sharpness.astype(np.float32)
+        return mean, spread.T @ spread + self.ridge * np.eye(len(self.centre))
+
+    def class_derivatives(self, p: Array, width: int) -> tuple[Array, Array]:
+        """Each candidate's gradient by its score, and each class's curvature: (classes, 2, 2)."""
+        errors = p * self.sharpness
+        errors[:, :1] -= self.sharpness
+        plain, mixed, square = self.class_sums(p * (1 - p) * self.sharpness**2, width, 3)
+        curvature = np.stack([plain + _BIAS_RIDGE, mixed, mixed, square + self.slope_ridge], axis=1)
+        return errors, curvature.reshape(width, 2, 2)
+
+    def class_sums(self, values: Array, width: int, powers: int) -> list[Array]:
+        """Sums by class of the candidates' values, times the first powers of the amounts."""
+        classes, amounts = self.choices.classes.ravel(), self.choices.amounts[:, None]
+        return [np.bincount(classes, (values * amounts**n).ravel(), width) for n in range(powers)]
+
+    def class_step(self, p: Array, model: Model) -> Model:
+        """Half of Newton's step for each class alone, since its rivals move at the same time."""
+        errors, curvature = self.class_derivatives(p, len(model.biases))
+        by_bias, by_slope = self.class_sums(errors, len(model.biases), 2)
+        gradient = np.stack(
+            [by_bias + _BIAS_RIDGE * model.biases, by_slope + self.slope_ridge * model.slopes], 1
+        )
+        biases, slopes = np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0].T / 2
+        shrink = np.maximum(abs(biases) + abs(slopes) * self.choices.amounts.mean(), 1)
+        return Model(model.weights, model.biases - biases / shrink, model.slopes - slopes / shrink)
+
+    def sway(self, p: Array, width: int) -> Array:
+        """By how much each text's scores would differ, had the fit not seen it. To first order."""
+        gradients, curvature = self.weight_derivatives(p)
+        steps = (gradients @ np.linalg.inv(curvature)).astype(np.float32)
+        by_weights = (self.choices.evidence @ steps[:, :, None])[:, :, 0]
+        errors, curvature = self.class_derivatives(p, width)
+        inverse, amounts = np.linalg.inv(curvature)[self.choices.classes], self.choices.amounts
+        reach = np.stack([np.ones(len(amounts)), amounts], axis=1)
+        shifts: Array = by_weights + errors * np.einsum("ti,tcij,tj->tc", reach, inverse, reach)
+        return shifts
+
+
+def minimise(choices: Choices, sharpness: Array, start: Model, ridge: float) -> tuple[Model, Array]:
+    """The model, whose weights `ridge` pulls towards those of `start`.
+
+    Also the candidates' scores, each as a model fitted without that text would give them.
+    """
+    problem, model = _Problem(choices, sharpness, start.weights, ridge), start
+    weighed = choices.weighed(model.weights)
+    p, loss = problem.assess(weighed, model)
+    for _ in range(30):
+        gradients, curvature = problem.weight_derivatives(p)
+        gradient = gradients.sum(axis=0, dtype=float) + ridge * (model.weights - start.weights)
+        step = np.linalg.solve(curvature, gradient)
+        change, length = choices.weighed(step), 1.0
         while length > 1e-3:
-            p, new_loss = assess(scores - length * change, weights - length * step, biases)
+            trial = model._replace(weights=model.weights - length * step)
+            new_p, new_loss = problem.assess(weighed - length * change, trial)
             if new_loss <= loss:
-                weights, scores = weights - length * step, scores - length * change
+                model, weighed, p = trial, weighed - length * change, new_p
                 break
             length /= 2
-        for _ in range(3):
-            p, _ = assess(scores, weights, biases)
-            slope = np.bincount(classes.ravel(), p.ravel(), width) + _BIAS_RIDGE * biases
-            slope -= np.bincount(classes[:, 0], minlength=width)
-            curve = np.bincount(classes.ravel(), (p * (1 - p)).ravel(), width) + _BIAS_RIDGE
-            biases -= (slope / curve / 2).clip(-1, 1)
-        p, new_loss = assess(scores, weights, biases)
+        for _ in range(2):
+            model = problem.class_step(p, model)
+            p, new_loss = problem.assess(weighed, model)
         settled, loss = loss - new_loss < _SETTLED * new_loss, new_loss
         if settled:
             break
-    return weights, biases
+    scores = weighed + choices.class_parts(model)
+    if len(scores) <= _SELF_TAUGHT:
+        scores += problem.sway(p, len(model.biases))
+    return model, scores
