@@ -5,20 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from searchnb.browsing.searching import Hit, run_query
+from searchnb.browsing.alike import similar_documents
+from searchnb.browsing.searching import Hit
 from searchnb.collection.snapshot import Snapshot
 from searchnb.counts.sheet import PRIOR, SLOPE, Rows, text_scale, text_weight
-from searchnb.counts.statistics import PRESENCE
 from searchnb.documents import NO_CLASS
 from searchnb.prediction import NOTHING_KNOWN, REASONS
 from searchnb.runtime.arrays import Array, owners
 from searchnb.scoring.corrections import corrected_among
 from searchnb.scoring.predicting import predict
 from searchnb.scoring.scorer import Scorer
-from searchnb.store.whoosh import querying
-from searchnb.text.features import TELLING
-
-_QUERY_WORDS = 12  # the rarest words of a text stand for it when similar ones are sought
 
 
 class Part(NamedTuple):
@@ -33,7 +29,9 @@ class Part(NamedTuple):
 
 @dataclass
 class Explanation:
-    """For both classes, the prior and the words' parts add up to the score.
+    """For both classes, the prior, the words' parts and any `meaning` add up to the score.
+
+    `meaning` is what the collection's embeddings add to each score, and is empty without them.
 
     `corrected` says that this very text was relabelled, which settles the answer whatever the
     scores are. With no answer, `reason` is as in `Prediction`, and `winner` names the class that
@@ -55,6 +53,7 @@ class Explanation:
     winner: str | None = None
     label_set: list[str] = field(default_factory=list)
     pushes: dict[str, list[float]] = field(default_factory=dict)
+    meaning: dict[str, float] = field(default_factory=dict)
 
     def as_dict(self) -> dict[str, Any]:
         parts, similar = [p._asdict() for p in self.parts], [h.as_dict() for h in self.similar]
@@ -96,14 +95,6 @@ def _word_parts(scorer: Scorer, text: str, classes: list[int]) -> Array:
     return parts
 
 
-def _similar(snapshot: Snapshot, text: str, count: int) -> list[Hit]:
-    keys, words = snapshot.analyzer.words(snapshot.analyzer.codes([text]), 1).vocabulary()
-    cells = snapshot.cells(snapshot.table(PRESENCE).select(keys[keys & TELLING > 0]))
-    rarest = cells.keys[np.argsort(cells.row_sums(cells.values[:, 0]), kind="stable")]
-    parsed = querying.any_of(words[i] for i in keys.searchsorted(rarest[:_QUERY_WORDS]))
-    return run_query(snapshot, snapshot.manifest.classes, parsed, count)
-
-
 def explain(scorer: Scorer, text: str, similar: int) -> Explanation:
     prediction = predict(scorer, text, None, 0)
     codes = scorer.analyzer.codes([text])
@@ -119,12 +110,20 @@ def explain(scorer: Scorer, text: str, similar: int) -> Explanation:
     parts, priors = _word_parts(scorer, text, classes), scorer.class_terms[0, PRIOR, classes]
     if scorer.head:
         priors = scorer.count_evidence(codes, 1)[0, classes] - parts.sum(axis=0)
-    assert isinstance(scorer.corpus, Snapshot)
+    scores, meaning = priors + parts.sum(axis=0), {}
+    if scorer.further:
+        # The words' scores are tempered, and then weighed against the meaning.
+        tempered = scorer.count_evidence(codes, 1)[0, classes]
+        factor = scorer.further.word_weight * np.abs(tempered).sum() / (np.abs(scores).sum() or 1)
+        parts, priors, scores = factor * parts, factor * priors, evidence[classes]
+        meaning = dict(zip(labels, (scores - priors - parts.sum(axis=0)).tolist(), strict=True))
+    snapshot, embedders = scorer.corpus, scorer.corpus.embedders if scorer.further else []
+    assert isinstance(snapshot, Snapshot)
     return Explanation(
         prediction.label,
         prediction.probability,
         others[0] if others else None,
-        dict(zip(labels, (priors + parts.sum(axis=0)).tolist(), strict=True)),
+        dict(zip(labels, scores.tolist(), strict=True)),
         dict(zip(labels, priors.tolist(), strict=True)),
         [
             Part(word, start, end, row[0], row[-1] if others else 0.0)
@@ -132,10 +131,11 @@ def explain(scorer: Scorer, text: str, similar: int) -> Explanation:
                 scorer.analyzer.locate(text), parts.tolist(), strict=True
             )
         ],
-        _similar(scorer.corpus, text, similar) if similar > 0 else [],
+        similar_documents(snapshot, embedders, text, ranked, similar) if similar > 0 else [],
         corrected,
         prediction.reason,
         labels[0],
         chosen,
         dict(zip(chosen, parts.T.tolist(), strict=False)) if scorer.head else {},
+        meaning,
     )

@@ -12,6 +12,7 @@ from searchnb.errors import CollectionError, InputError
 from searchnb.methods import from_spec
 from searchnb.scoring.cache import ScorerCache, as_default
 from searchnb.scoring.exported import Exported
+from searchnb.scoring.stacking import READS_MEANING
 from searchnb.store.configuration import Configuration
 from searchnb.text.analyzer import Settings
 
@@ -39,6 +40,11 @@ def valid_flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def require_meaning_is_read(configuration: Configuration) -> None:
+    if configuration.embeddings and (name := configuration.method.spec["name"]) != READS_MEANING:
+        raise InputError(f"the method {name} does not read embeddings; only {READS_MEANING} does")
+
+
 class Base:
     def __init__(self, path: Path, timeout: float = 60, defer: bool = False) -> None:
         self.path = absolute(path)
@@ -61,6 +67,7 @@ class Base:
         user_words: Iterable[str] = (),
         stop_words: Iterable[str] = (),
         multi_label: bool = False,
+        embeddings: Path | Iterable[Path] | None = None,
         **options: Any,
     ) -> Self:
         """Make an empty collection. `configure` changes its settings later.
@@ -72,6 +79,8 @@ class Base:
             user_words: Words that the segmenter keeps whole.
             stop_words: Words that are ignored.
             multi_label: Whether a document, and an answer, may have several labels.
+            embeddings: One or several models that know what words mean: a file of word vectors,
+                or a sentence encoder's folder, or its name on Hugging Face, which is downloaded.
 
         >>> len(Classifier.create("tickets", stop_words=["请问"]))
         0
@@ -81,7 +90,15 @@ class Base:
             as_default(from_spec({**options, "name": method})),
             valid_flag("multi_label", multi_label),
         )
-        create(absolute(path), configuration)
+        attached = {}
+        if embeddings is not None:
+            from searchnb.vectors.choosing import choose_embeddings
+
+            chosen = choose_embeddings(embeddings)
+            configuration = configuration._replace(embeddings=chosen.settings())
+            require_meaning_is_read(configuration)
+            attached = {name: table.packed() for name, table in chosen.tables.items()}
+        create(absolute(path), configuration, attached)
         return cls(path)
 
     @classmethod

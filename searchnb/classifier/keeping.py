@@ -7,7 +7,14 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from searchnb.classifier.base import Base, Path, absolute, valid_flag, valid_source
+from searchnb.classifier.base import (
+    Base,
+    Path,
+    absolute,
+    require_meaning_is_read,
+    valid_flag,
+    valid_source,
+)
 from searchnb.documents import valid_name
 from searchnb.errors import CollectionError, InputError
 from searchnb.scoring.cache import ScorerCache
@@ -72,6 +79,7 @@ class Keeping(Base):
         stop_words: Iterable[str] | None = None,
         segmenter: str | None = None,
         multi_label: bool | None = None,
+        embeddings: Path | Iterable[Path] | None = None,
         source: str | None = None,
     ) -> bool:
         """Change the settings that are given, in one commit. Returns False if none changed.
@@ -83,6 +91,7 @@ class Keeping(Base):
             stop_words: The whole new list of words that are ignored.
             segmenter: `rjieba`, `jieba` or `whitespace`.
             multi_label: Whether a document, and an answer, may have several labels.
+            embeddings: The whole new list of models, as for `create`. `[]` takes them all away.
             source: A note for the history.
 
         >>> clf.configure(user_words=["存款利率"]), clf.doc_frequencies("存款利率")["财经"]
@@ -90,7 +99,12 @@ class Keeping(Base):
         """
         from searchnb.collection.configuring import configure
 
-        with self._collection.writing("configure", valid_source(source)) as transaction:
+        collection, chosen = self._collection, None
+        if embeddings is not None:  # before the lock is taken, since it may take minutes
+            from searchnb.vectors.choosing import choose_embeddings
+
+            chosen = choose_embeddings(embeddings)
+        with collection.writing("configure", valid_source(source)) as transaction:
             new = transaction.base.configuration
             text = Settings.of(
                 new.text.segmenter if segmenter is None else segmenter,
@@ -100,6 +114,11 @@ class Keeping(Base):
             new = new._replace(text=text)
             if multi_label is not None:
                 new = new._replace(multi_label=valid_flag("multi_label", multi_label))
+            if chosen is not None:
+                new = new._replace(embeddings=chosen.settings(new.models()))
+                require_meaning_is_read(new)
+                for name, table in chosen.tables.items():
+                    transaction.draft.files.attach(name, table.packed())
             configure(transaction, new)
         return transaction.committed
 

@@ -46,6 +46,8 @@ def info(path: str, words: bool, json_: bool) -> None:
         f"{counted(facts['documents'], 'document')} in {counted(len(facts['classes']), 'class')}"
     )
     click.echo(f"Method: {from_spec(facts['method'])}")
+    for model in facts.get("embeddings", ()):
+        click.echo(plain("Embedding: {model} ({kind}, {dimensions} dimensions)".format(**model)))
     lists = (
         counted(len(facts["user_words"]), "user word"),
         counted(len(facts["stop_words"]), "stop word"),
@@ -154,8 +156,13 @@ def explain(
             ("(other words)", [sum(p.winner for p in rest), sum(p.runner_up for p in rest)])
         )
     shown = [label for label in (why.winner, why.runner_up) if label]
-    for name, values in ("(prior)", why.priors), ("(score)", why.scores):
-        rows.append((name, [values[label] for label in shown]))
+    for name, values in (
+        ("(meaning)", why.meaning),
+        ("(prior)", why.priors),
+        ("(score)", why.scores),
+    ):
+        if values:
+            rows.append((name, [values[label] for label in shown]))
     head = ["word", why.winner]
     if why.runner_up:
         head += [why.runner_up, "lead"]

@@ -183,7 +183,7 @@ class Collection:
             yield transaction
             if unfitted := transaction.finish():
                 staged = Snapshot(self.folder, draft.configuration, unfitted, base)
-                fitted = unfitted._replace(fit=self._refit(staged))
+                fitted = draft.files.with_fit(unfitted, self._refit(staged))
                 stage_manifest(self.folder, fitted)
                 manifest = fitted
         finally:

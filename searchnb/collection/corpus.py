@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from searchnb.documents import Document, batches, bulk
 from searchnb.runtime.arrays import Array, unique
 from searchnb.text.analyzer import Analyzer
 from searchnb.text.features import CLASS_MASK, DOCUMENT
+
+if TYPE_CHECKING:
+    from searchnb.vectors.embedder import Embedder
 
 T = TypeVar("T")
 Corrections = dict[int, tuple[str, ...]]  # labels, by the signature of a text
@@ -61,6 +64,7 @@ class Corpus(Memo, ABC):
     labels: list[str]
     slots: Array
     analyzer: Analyzer
+    embedders: list["Embedder"]
 
     @property
     @abstractmethod
@@ -80,6 +84,10 @@ class Corpus(Memo, ABC):
     def corrections(self) -> Corrections:
         """The texts that were relabelled. Nothing that is measured on part of a corpus gets any."""
         return {}
+
+    def fitted_data(self) -> Any:
+        """The `data` of the stored fit, which the manifest does not hold itself."""
+        return b""
 
     @property
     def document_count(self) -> int:
@@ -137,7 +145,7 @@ class HiddenFromFit(Corpus):
 
     def __init__(self, whole: Corpus, hidden: Array) -> None:
         self.labels, self.slots, self.analyzer = whole.labels, whole.slots, whole.analyzer
-        self.whole, self._hidden = whole, hidden
+        self.whole, self._hidden, self.embedders = whole, hidden, whole.embedders
 
     @property
     def totals(self) -> Array:

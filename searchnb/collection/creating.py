@@ -3,10 +3,12 @@
 import os
 import shutil
 import stat
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from typing import Any
 
 from searchnb.collection.collection import UNSWEPT, Collection, read_snapshot, reporting
-from searchnb.collection.tables import stored_tables
+from searchnb.collection.snapshot import Snapshot
 from searchnb.counts.fingerprint import fingerprint
 from searchnb.errors import CollectionError
 from searchnb.store import locks
@@ -17,6 +19,7 @@ from searchnb.store.manifest import (
     FOLDERS,
     MANIFEST,
     NEXT_MANIFEST,
+    AttachmentEntry,
     Manifest,
     SettingsEntry,
     publish_manifest,
@@ -50,7 +53,8 @@ def lay_out(folder: Folder) -> None:
         os.close(folder.open(name, os.O_RDWR | os.O_CREAT))
 
 
-def create(root: str, configuration: Configuration) -> None:
+def create(root: str, configuration: Configuration, attached: Mapping[str, Iterable[Any]]) -> None:
+    """`attached` has the parts of each attachment that the settings need."""
     folder, marks = Folder(root), fingerprint(analyzer_for(configuration.text))
     with reporting("create", root):
         if not is_vacant(root):
@@ -62,13 +66,22 @@ def create(root: str, configuration: Configuration) -> None:
             lay_out(folder)
             settings = SettingsEntry(1, 0)
             checksum = folder.write(settings.file, [seal(configuration.as_dict())])
+            attachments = {}
+            for number, (name, parts) in enumerate(attached.items(), settings.number + 1):
+                entry = AttachmentEntry(number, 0)
+                attachments[name] = entry._replace(checksum=folder.write(entry.file(name), parts))
             folder.sync(os.path.dirname(settings.file))
             folder.sync()
-            tables = dict.fromkeys(stored_tables(configuration), ())
             manifest = Manifest(
-                settings._replace(checksum=checksum), configuration.options(), marks, {**tables}, {}
+                settings._replace(checksum=checksum),
+                configuration.options(),
+                marks,
+                {},
+                attachments,
+                serial=settings.number + len(attachments),
             )
-            stage_manifest(folder, manifest._replace(serial=settings.number))
+            tables = dict.fromkeys(Snapshot(folder, configuration, manifest).tables, ())
+            stage_manifest(folder, manifest._replace(tables={**tables}))
             publish_manifest(folder)
             Folder(os.path.dirname(root)).sync()
 

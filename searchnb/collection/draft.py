@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from searchnb.collection.building import Builder, Built, Job, class_batch
 from searchnb.collection.newfiles import ABSORB, NewFiles
 from searchnb.collection.snapshot import Snapshot
 from searchnb.collection.tables import stored_tables
+from searchnb.counts.derived import DerivedTable
 from searchnb.counts.fingerprint import fingerprint
 from searchnb.counts.statistics import PRESENCE, kind_totals
 from searchnb.counts.table import Run
@@ -29,6 +31,9 @@ from searchnb.store.manifest import (
     seal,
 )
 from searchnb.text.analyzer import analyzer_for
+
+if TYPE_CHECKING:
+    from searchnb.collection.embedding import DraftEmbedders
 
 SEGMENT_BULK = 2_400_000  # about 20,000 headlines; no merge makes a larger segment
 _TINY_BULK = 2_000  # a new segment always absorbs one this small
@@ -48,13 +53,15 @@ class Draft:
         self.documents = base.manifest.documents
         self._builder = Builder(executor, self._accept)
         self._defer = defer
-        self._tables = {name: t for name, t in base.tables.items() if name in base.manifest.tables}
+        self._carried: Iterable[Document] | None = None
+        self.embedders: DraftEmbedders | None = None
+        tables = self._choose_tables()
+        self._tables = {name: t for name, t in tables.items() if name in base.manifest.tables}
         self._old_runs = {name: base.manifest.tables[name] for name in self._tables}
         self._new_runs: dict[str, list[Run]] = defaultdict(list)
         self._pending: dict[str, dict[int, Document]] = defaultdict(dict)
         self._pending_bulk: dict[str, int] = defaultdict(int)
         self._doomed: dict[str, dict[int, Document]] = defaultdict(dict)
-        self._carried: Iterable[Document] | None = None
         self._left_behind: set[int] = set()
         taken = set(base.slots.tolist())
         self._free_slots = (slot for slot in itertools.count() if slot not in taken)
@@ -63,10 +70,21 @@ class Draft:
     def afresh(self) -> bool:
         return self._carried is not None
 
+    def _choose_tables(self) -> dict[str, DerivedTable]:
+        """The tables that the settings ask for. The embeddings' get their vectors from here."""
+        self.embedders = None
+        if self.configuration.embeddings:
+            from searchnb.collection import embedding
+
+            self.embedders = embedding.DraftEmbedders(
+                self.base, self.configuration, self.files, self.afresh
+            )
+        return stored_tables(self.configuration, self.embedders or ())
+
     def start_afresh(self, documents: Iterable[Document]) -> None:
         """Write every index and table anew from these. It goes before any `add` or `delete`."""
         self._carried, self.classes, self.documents = documents, {}, 0
-        self._tables = stored_tables(self.configuration)
+        self._tables = self._choose_tables()
         self._old_runs, self._free_slots = {}, (slot for slot in itertools.count())
         self._new_runs.clear()
 
@@ -76,9 +94,14 @@ class Draft:
         if configuration.text != self.base.settings or self.afresh:
             self.start_afresh(self.base.documents() if self._carried is None else self._carried)
             return
-        self._tables = stored_tables(configuration)
-        for name in self._tables.keys() - self._old_runs.keys():
-            self._new_runs[name] = list(self.base.table(self._tables[name]).runs)
+        self._tables = self._choose_tables()
+        base, missing = self.base, self._tables.keys() - self._old_runs.keys()
+        if missing and self.embedders:
+            self.embedders.prepare((document.text for document in base.documents()), self.classes)
+            # Sums that `base` remembers may be of vectors that were encoded another time.
+            base = Snapshot(base.folder, base.configuration, base.manifest)
+        for name in missing:
+            self._new_runs[name] = list(base.table(self._tables[name]).runs)
 
     def add(self, document: Document, key: int) -> None:
         self.documents += 1
@@ -131,12 +154,20 @@ class Draft:
     def _write_segments(
         self, label: str, moved: Iterable[Document], new: Iterable[Document]
     ) -> None:
-        settings, tables = self.configuration.text, tuple(self._tables.values())
+        # Embeddings stay in this process, with their models and the vectors that are stored.
+        local = [table for embedder in self.embedders or () for table in embedder.tables]
+        names = {table.name for table in local}
+        settings = self.configuration.text
+        tables = tuple(table for name, table in self._tables.items() if name not in names)
         marked = itertools.chain(((d, True) for d in moved), ((d, False) for d in new))
         for batch in batches(marked, lambda item: bulk(item[0]), SEGMENT_BULK):
             documents, counted = [d for d, _ in batch], sum(was for _, was in batch)
             slot, number = self.classes[label].slot, self.files.number()
             self._builder.submit(Job(settings, tables, label, slot, number, documents, counted))
+            if local and documents[counted:]:
+                added = class_batch(analyzer_for(settings), documents[counted:], label, slot)
+                for table in local:
+                    self._new_runs[table.name].append(table.build(added))
 
     def _accept(self, job: Job, built: Built) -> None:
         entry = self.classes[job.label]
@@ -211,6 +242,9 @@ class Draft:
         self._carry_over()
         self._delete_doomed()
         self._builder.wait()
+        if self.embedders:
+            texts = (d.text for pending in self._pending.values() for d in pending.values())
+            self.embedders.prepare(texts, self.touched)
         for label in sorted(self.touched):
             self._settle(label, list(self._pending.pop(label, {}).values()))
         self._builder.wait()
@@ -231,6 +265,7 @@ class Draft:
                     table, self._old_runs.get(name, ()), self._new_runs.pop(name, [])
                 )
                 for name, table in self._tables.items()
-            },
+            }
+            | (self.embedders.write() if self.embedders else {}),
             documents=self.documents,
         )

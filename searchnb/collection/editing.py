@@ -208,6 +208,8 @@ def merge(
                     f"{source.folder.root} has another segmenter, user words or stop words; "
                     "give both the same with `searchnb configure`"
                 )
+            if transaction.draft.embedders:
+                transaction.draft.embedders.borrow(source)
         adder = Adder(transaction, importing=True)
         for source in sources:
             adder.add((document, source.folder.root) for document in source.documents())

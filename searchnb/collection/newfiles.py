@@ -8,11 +8,20 @@ from typing import Any
 import numpy as np
 
 from searchnb.collection.snapshot import Snapshot
-from searchnb.counts.derived import DerivedTable
+from searchnb.collection.tables import FITTED_DATA
+from searchnb.counts.derived import StoredTable
 from searchnb.counts.table import CountTable, Run
 from searchnb.store.configuration import Configuration
 from searchnb.store.journal import Volume
-from searchnb.store.manifest import AttachmentEntry, RunEntry, SettingsEntry, VolumeEntry, seal
+from searchnb.store.manifest import (
+    AttachmentEntry,
+    Fit,
+    Manifest,
+    RunEntry,
+    SettingsEntry,
+    VolumeEntry,
+    seal,
+)
 
 # A new file absorbs older ones up to this many times its size, and any tiny one. Each item is
 # then rewritten a logarithmic number of times, and a class or a table keeps a handful of files.
@@ -72,6 +81,18 @@ class NewFiles:
             entry = AttachmentEntry(self.number(), 0)
             self.attachments[name] = entry._replace(checksum=self.write(entry.file(name), parts))
 
+    def with_fit(self, manifest: Manifest, fit: Fit | None) -> Manifest:
+        """A new fit's bytes, under `data`, go to an attachment, and the old fit's are dropped."""
+        if fit is manifest.fit and fit:
+            return manifest
+        self.attachments.pop(FITTED_DATA, None)
+        if fit and "data" in fit.parameters:
+            parameters = dict(fit.parameters)
+            self.attach(FITTED_DATA, [parameters.pop("data")])
+            self.sync()
+            fit = fit._replace(parameters=parameters)
+        return manifest._replace(fit=fit, attachments=self.attachments, serial=self.serial)
+
     def write_settings(self, configuration: Configuration, anew: bool) -> SettingsEntry:
         kept = self._base.manifest.settings
         if kept.number and configuration == self._base.configuration and not anew:
@@ -90,9 +111,9 @@ class NewFiles:
         return kept
 
     def write_runs(
-        self, table: DerivedTable, old: Sequence[RunEntry], new: list[Run]
+        self, table: StoredTable, old: Sequence[RunEntry], new: list[Run], item_size: int = 0
     ) -> tuple[RunEntry, ...]:
-        """The table's files after these runs are added."""
+        """The table's files after these runs are added. All values must fit any `item_size`."""
         sizes, size = [e.cells * table.columns for e in old], sum(run.values.size for run in new)
         if not size:
             return tuple(old)
@@ -101,7 +122,7 @@ class NewFiles:
         parts = list(CountTable(runs, table.columns).slices())
         if not (cells := sum(len(part.keys) for part in parts)):
             return tuple(old[:kept])
-        item_size = max(part.values.itemsize for part in parts)
+        item_size = item_size or max(part.values.itemsize for part in parts)
         entry = RunEntry(self.number(), 0, cells, item_size)
         arrays = itertools.chain(
             (np.ascontiguousarray(part.keys, "<i8") for part in parts),

@@ -153,6 +153,13 @@ def _recover(folder: Folder, lose: Lose) -> tuple[Snapshot, bool]:
         for name, entry in manifest.attachments.items()
         if _intact(folder, entry.file(name), entry.checksum)
     }
+    embeddings = []
+    for model in configuration.models():
+        if model.attachment and model.attachment not in attachments:
+            lose(f"the word vectors of {model.model}; name them again with `searchnb configure`")
+        else:
+            embeddings.append(model.as_dict())
+    configuration = configuration._replace(embeddings=tuple(embeddings))
     manifest = manifest._replace(journal=journal, attachments=attachments)
     if not manifest.settings.number:
         return Format1Snapshot(folder, configuration, manifest, runs), False

@@ -8,8 +8,8 @@ import numpy as np
 
 from searchnb.collection.building import Job, build
 from searchnb.collection.corpus import Corpus, Corrections, Roster
-from searchnb.collection.tables import stored_tables
-from searchnb.counts.derived import DerivedTable
+from searchnb.collection.tables import FITTED_DATA, stored_tables
+from searchnb.counts.derived import DerivedTable, StoredTable
 from searchnb.counts.fingerprint import fingerprint
 from searchnb.counts.statistics import CORRECTIONS, PRESENCE, document_features
 from searchnb.counts.table import CountTable, Run
@@ -33,6 +33,7 @@ from searchnb.text.analyzer import Analyzer, analyzer_for
 
 if TYPE_CHECKING:
     from searchnb.store.whoosh.segments import Segment
+    from searchnb.vectors.embedder import Embedder
 
 T = TypeVar("T")
 
@@ -65,7 +66,8 @@ class Snapshot(Corpus):
         else:
             self.indexes = Indexes(folder, self.settings)
 
-    def _keep(self, purpose: Hashable, entry: Hashable, compute: Callable[[], T]) -> T:
+    def keep(self, purpose: Hashable, entry: Hashable, compute: Callable[[], T]) -> T:
+        """What is made of a file, once for all the snapshots that have the file."""
         if (purpose, entry) not in self._kept:
             self._kept[purpose, entry] = compute()
         return self._kept[purpose, entry]  # type: ignore[no-any-return]
@@ -102,7 +104,18 @@ class Snapshot(Corpus):
         if not (entry := self.manifest.attachments.get(name)):
             raise DamageError(f"the attachment {name} is missing")
         read = partial(self.folder.read, entry.file(name), entry.checksum, mapped=True)
-        return self._keep("attachment", entry, read)
+        return self.keep("attachment", entry, read)
+
+    def fitted_data(self) -> Any:
+        return self.attachment(FITTED_DATA)
+
+    @cached_property
+    def embedders(self) -> list["Embedder"]:  # type: ignore[override]
+        if not self.configuration.embeddings:
+            return []
+        from searchnb.collection.embedding import embedders_of
+
+        return embedders_of(self)
 
     # The journal
 
@@ -111,7 +124,7 @@ class Snapshot(Corpus):
             data = self.folder.read(entry.file, entry.checksum, mapped=True)
             return Volume.parse(data, entry.file)
 
-        return self._keep("volume", entry, read)
+        return self.keep("volume", entry, read)
 
     @cached_property
     def stored_volumes(self) -> list[Volume]:
@@ -125,7 +138,7 @@ class Snapshot(Corpus):
 
     @cached_property
     def tables(self) -> dict[str, DerivedTable]:
-        return stored_tables(self.configuration)
+        return stored_tables(self.configuration, self.embedders)
 
     @cached_property
     def sizes(self) -> Array:
@@ -142,17 +155,17 @@ class Snapshot(Corpus):
         totals = np.array([entry.totals for entry in self.manifest.classes], np.int64)
         return totals.reshape(-1, *TOTALS_SHAPE)
 
-    def run(self, table: DerivedTable, entry: RunEntry) -> Run:
+    def run(self, table: StoredTable, entry: RunEntry) -> Run:
         def read() -> Run:
             name, size = entry.file(table.name), entry.item_size
             data = self.folder.read(name, entry.checksum, mapped=True)
-            if size not in (4, 8) or len(data) != entry.cells * (8 + table.columns * size):
+            if size not in (2, 4, 8) or len(data) != entry.cells * (8 + table.columns * size):
                 raise DamageError(f"{name} has the wrong size")
             keys = np.frombuffer(data, "<i8", entry.cells)
             values = np.frombuffer(data, f"<i{size}", offset=8 * entry.cells)
             return Run(keys, values.reshape(-1, table.columns))
 
-        return self._keep(table.name, entry, read)
+        return self.keep(table.name, entry, read)
 
     def stored(self, table: DerivedTable) -> CountTable:
         runs = [self.run(table, entry) for entry in self.manifest.tables[table.name]]
@@ -171,7 +184,7 @@ class Snapshot(Corpus):
             return self.count(table, documents, np.full(len(documents), position))
 
         runs = [
-            self._keep((table.name, entry.slot), segment, partial(count, position, entry, segment))
+            self.keep((table.name, entry.slot), segment, partial(count, position, entry, segment))
             for position, entry in enumerate(self.manifest.classes)
             for segment in entry.segments
         ]
@@ -190,7 +203,7 @@ class Snapshot(Corpus):
             return labels
 
         runs = self.manifest.tables.get(CORRECTIONS.name)
-        return self._keep(runs, runs[-1], read) if runs else {}
+        return self.keep(runs, runs[-1], read) if runs else {}
 
     # Documents
 
@@ -204,7 +217,7 @@ class Snapshot(Corpus):
             return Segment(built.data, part._replace(words=built.words), entry.label, self.settings)
 
         if self.outdated:
-            return self._keep(("segment", entry.label), part, rebuild)
+            return self.keep(("segment", entry.label), part, rebuild)
         return self.indexes.segment(entry, part)
 
     def documents(self) -> Iterator[Document]:

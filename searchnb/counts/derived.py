@@ -58,7 +58,7 @@ class Batch:
         return self._features[kinds]
 
 
-class DerivedTable(Protocol):
+class StoredTable(Protocol):
     @property
     def name(self) -> str:
         """Lower-case letters, digits and underscores. It ends the names of the table's files."""
@@ -66,5 +66,7 @@ class DerivedTable(Protocol):
     @property
     def columns(self) -> int: ...
 
+
+class DerivedTable(StoredTable, Protocol):
     def build(self, batch: Batch) -> Run:
         """What these documents add. It must not depend on how documents are put into batches."""

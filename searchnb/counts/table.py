@@ -85,7 +85,8 @@ class CountTable:
             return
         end = (kinds << KIND_SHIFT) - 1
         largest = max(self.runs, key=lambda run: len(run.keys)).keys
-        cuts = largest[_SLICE_CELLS::_SLICE_CELLS] | CLASS_MASK
+        step = _SLICE_CELLS // (1 + self.columns // 8)
+        cuts = largest[step::step] | CLASS_MASK
         cuts = np.concatenate([[-1], cuts[cuts < end], [end]])
         bounds = [run.keys.searchsorted(cuts, "right") for run in self.runs]
         for i in range(len(cuts) - 1):

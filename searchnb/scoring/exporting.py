@@ -84,8 +84,8 @@ def _zipped(content: Export, small: bool) -> bytes:
     return buffer.getvalue()
 
 
-def _attachments(scorer: Scorer) -> dict[str, Attachment]:
-    attachments = scorer.further.attachments() if scorer.further else {}
+def _attachments(scorer: Scorer, room: int | None = None) -> dict[str, Attachment]:
+    attachments = scorer.further.attachments(room) if scorer.further else {}
     if scorer.corrections:
         attachments["corrections"] = Attachment(
             {"labels": list(scorer.corrections.values())},
@@ -119,6 +119,7 @@ def export(scorer: Scorer, path: str, max_size: int | None) -> int:
     content = Export(header, rows, _attachments(scorer))
     data = _zipped(content, small=False)
     if max_size is not None and len(data) > max_size:
+        content = content._replace(attachments=_attachments(scorer, max_size // 2))
         data = _shrunk(content, _worth(scorer, rows), max_size)
     with replacing(path) as file:
         file.write(data)

@@ -64,13 +64,15 @@ def answer_many(
     if threads is not None and threads < 1:
         raise InputError(f"threads must be at least 1, not {threads}")
     scorer.expect(sum(map(len, texts)))
-    rows = np.empty((len(texts), len(scorer.labels) + 1))
+    rows, batch = np.empty((len(texts), len(scorer.labels) + 1)), _BATCH
+    if scorer.further and scorer.further.batch:
+        batch, threads = scorer.further.batch, 1
 
     def fill(part: slice) -> None:
         rows[part] = scorer.score(texts[part]) if plain else scorer.answer(texts[part], answering)
 
     try:
-        in_threads(fill, text_slices(texts, _BATCH, 1), threads)
+        in_threads(fill, text_slices(texts, batch, 1), threads)
     except UnicodeError:
         list(each_valid(valid_text, texts))
         raise

@@ -14,6 +14,8 @@ from searchnb.methods.base import Method, Parameters
 from searchnb.runtime.arrays import Array
 from searchnb.text.analyzer import Analyzer
 
+READS_MEANING = "weighted"  # the other methods are published formulas, and stay as they are
+
 
 class Attachment(NamedTuple):
     """What an export carries beside the score sheet, under one name."""
@@ -25,6 +27,10 @@ class Attachment(NamedTuple):
 class FurtherEvidence(ABC):
     """Changes rows of evidence in place. It sets a row's last value to 0 if it knows the text."""
 
+    # If set, texts come in batches of this many characters, and on one thread.
+    batch: int | None = None
+    word_weight: float  # what the scores of the counts are multiplied by
+
     @abstractmethod
     def stack(self, rows: Array, texts: Sequence[str], codes: Array) -> None:
         """For new texts, whose analyzer's `codes` are at hand. Several threads may call at once."""
@@ -34,24 +40,37 @@ class FurtherEvidence(ABC):
         """For training texts, each without the documents that its view leaves out."""
 
     @abstractmethod
-    def attachments(self) -> dict[str, Attachment]:
-        """What `exported_evidence` needs to make it again."""
+    def attachments(self, room: int | None = None) -> dict[str, Attachment]:
+        """What `exported_evidence` needs to make it again, in about `room` bytes if given."""
 
 
 def fit_evidence(corpus: Corpus, method: Method) -> Parameters:
     """Everything that is fitted: the method's parameters, and those of the stack."""
-    return method.fit(corpus)
+    parameters = method.fit(corpus)
+    if corpus.embedders and corpus.labels and method.name == READS_MEANING:
+        from searchnb.scoring.meaning_fit import fit_meaning
+
+        parameters |= fit_meaning(corpus, method, parameters)
+    return parameters
 
 
 def further_evidence(
     corpus: Corpus, method: Method, parameters: Parameters
 ) -> FurtherEvidence | None:
     """What a collection knows beyond its counts, with parameters from `fit_evidence`."""
-    return None
+    if "meaning" not in parameters:
+        return None
+    from searchnb.scoring.meaning import CorpusMeaning
+
+    return CorpusMeaning(corpus, parameters, method.multi_label)
 
 
 def exported_evidence(
     attachments: Mapping[str, Attachment], labels: list[str], analyzer: Analyzer
 ) -> FurtherEvidence | None:
     """The same, from an export. A ValueError means that the attachments are not sound."""
-    return None
+    if "meaning" not in attachments:
+        return None
+    from searchnb.scoring.meaning import exported_meaning
+
+    return exported_meaning(attachments, labels, analyzer)

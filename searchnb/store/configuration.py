@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from searchnb.errors import DamageError
+from searchnb.store.embedding import Embedding
 from searchnb.text.analyzer import Settings
 
 
@@ -20,6 +21,11 @@ class Configuration(NamedTuple):
     method: DefaultMethod = DefaultMethod({"name": "weighted"}, "presence")
     multi_label: bool = False
     precision: float | dict[str, float] | None = None
+    embeddings: tuple[dict[str, Any], ...] = ()
+
+    def models(self) -> list[Embedding]:
+        """What `embeddings` stands for."""
+        return list(map(Embedding.from_dict, self.embeddings))
 
     def options(self) -> dict[str, Any]:
         """The fields that are small enough to stand in every manifest."""
@@ -38,7 +44,9 @@ class Configuration(NamedTuple):
         try:
             raw = cls(text, **{name: options[name] for name in cls._fields[1:] if name in options})
             spec, statistic = raw.method
-            return raw._replace(method=DefaultMethod(dict(spec), str(statistic)))
+            embeddings = tuple(embedding.as_dict() for embedding in raw.models())
+            method = DefaultMethod(dict(spec), str(statistic))
+            return raw._replace(method=method, embeddings=embeddings)
         except (TypeError, ValueError):
             raise DamageError("the settings cannot be read") from None
 

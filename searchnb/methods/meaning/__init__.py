@@ -1,0 +1,1 @@
+"""Evidence from embeddings: class means, neighbours and names, and their weights."""

@@ -1,0 +1,87 @@
+"""What one embedding says of texts, as a score for each class and each kind of evidence."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from searchnb.methods.meaning.means import Space
+from searchnb.methods.meaning.neighbours import Neighbours
+from searchnb.runtime.arrays import Array, ranges
+from searchnb.vectors.scaling import UNIT, unit
+
+KINDS = "means", "neighbours", "names"  # word vectors give only the first
+
+
+class Evidence(NamedTuple):
+    """All that scoring a new text needs. The last two are an encoder's."""
+
+    centre: Array
+    directions: Array  # (classes, dimensions)
+    offsets: Array
+    neighbours: Neighbours | None = None
+    names: Array | None = None  # (classes, dimensions)
+
+    def scores(self, vectors: Array, groups: tuple[Array, Array] | None = None) -> list[Array]:
+        """(texts, classes) for each kind. `groups` is for `Neighbours.scores`."""
+        scores = [vectors @ self.directions.T + self.offsets]
+        if self.neighbours:
+            scores.append(self.neighbours.scores(vectors, groups))
+            scores.append(100 * unit(vectors - self.centre) @ self.names.T)  # type: ignore[union-attr]
+        return scores
+
+
+def name_directions(stored: Array, named: Array) -> Array:
+    """What sets each class's name apart from the other names. `named` says which have one."""
+    return unit((stored - stored[named].sum(axis=0) / max(named.sum(), 1)) * named[:, None])
+
+
+class Absent(NamedTuple):
+    """The documents that are left out with some texts, in the order of their groups."""
+
+    groups: Array
+    classes: Array
+    stored: Array  # their vectors, in fixed point
+    cells: Array  # their keys in the table of members
+
+
+class Classes(NamedTuple):
+    """What a corpus holds of one embedding, whatever is fitted."""
+
+    counts: Array
+    sums: Array  # in fixed point
+    names: Array | None = None
+    neighbours: tuple[Array, Array, Array] | None = None  # their vectors, classes and cells
+
+
+class ClassEvidence:
+    """The evidence of a corpus's classes in a fitted space."""
+
+    def __init__(self, classes: Classes, space: Space) -> None:
+        self._classes, self._space = classes, space
+        neighbours = classes.neighbours and Neighbours(
+            *classes.neighbours[:2], len(classes.counts), space.centre
+        )
+        discriminants = space.discriminants(classes.counts, classes.sums / UNIT)
+        self.evidence = Evidence(space.centre, *discriminants, neighbours, classes.names)
+
+    def left_out(self, vectors: Array, groups: Array, absent: Absent) -> list[Array]:
+        """As `Evidence.scores`, for texts that each go without the documents of their group."""
+        whole, width = self._classes, len(self._classes.counts)
+        marks = None
+        if whole.neighbours:
+            cells, order = whole.neighbours[2], np.argsort(absent.cells)
+            found = order[absent.cells[order].searchsorted(cells).clip(max=len(order) - 1)]
+            marks = groups, np.where(absent.cells[found] == cells, absent.groups[found], -1)
+        scores = self.evidence.scores(vectors, marks)
+        # A group changes the means of its own classes only.
+        pairs, places = np.unique(absent.groups * width + absent.classes, return_inverse=True)
+        owners, classes = np.divmod(pairs, width)
+        counts, sums = whole.counts[classes], whole.sums[classes].astype(float)
+        np.subtract.at(counts, places, absent.stored.any(axis=1).astype(counts.dtype))
+        np.subtract.at(sums, places, absent.stored.astype(float))
+        directions, offsets = self._space.discriminants(counts, sums / UNIT)
+        first, end = (owners.searchsorted(groups, side) for side in ("left", "right"))
+        texts, changed = np.repeat(np.arange(len(groups)), end - first), ranges(first, end)
+        along = np.einsum("ij,ij->i", vectors[texts], directions[changed])
+        scores[0][texts, classes[changed]] = along + offsets[changed]
+        return scores

@@ -1,0 +1,48 @@
+"""Linear discriminant analysis: how much nearer a vector is to a class's mean than to all."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from searchnb.runtime.arrays import Array
+
+# The covariance is shrunk as if so many documents, for each dimension, had shown no correlation.
+_PRIOR = 2
+
+
+class Space(NamedTuple):
+    """What is fitted of an embedding. The class means are not: they follow every commit."""
+
+    centre: Array  # of the class means
+    precision: Array  # the inverse of the covariance within classes
+    noise: float  # a document's expected squared distance from its class's true mean
+
+    @classmethod
+    def fit(cls, vectors: Array, classes: Array) -> "Space":
+        """From documents' vectors, each with the position of its class."""
+        present = vectors.any(axis=1)
+        vectors, size = vectors[present], vectors.shape[1]
+        if not len(vectors):
+            return cls(np.zeros(size, np.float32), np.zeros((size, size), np.float32), 0.0)
+        _, places, counts = np.unique(classes[present], return_inverse=True, return_counts=True)
+        sums = np.add.reduceat(vectors[np.argsort(places, kind="stable")], counts.cumsum() - counts)
+        means = (sums / counts[:, None]).astype(np.float32)
+        rest, freedom = vectors - means[places], len(vectors) - len(means)
+        scatter = (rest.T @ rest).astype(float)
+        # The spread of all documents counts as one more, for classes of one document.
+        spread = (np.trace(scatter) + vectors.var(axis=0).sum() + 1e-3) / (freedom + 1)
+        covariance = (scatter + _PRIOR * spread * np.eye(size)) / (freedom + _PRIOR * size)
+        precision = np.linalg.inv(covariance)
+        noise = (np.vdot(precision, scatter) + spread / size * np.trace(precision)) / (freedom + 1)
+        return cls(means.mean(axis=0), precision.astype(np.float32), float(noise))
+
+    def discriminants(self, counts: Array, sums: Array) -> tuple[Array, Array]:
+        """A direction and an offset for each class, from its documents' number and sum.
+
+        The mean of few documents lies far from everything by chance alone, and that is allowed for.
+        """
+        sizes, present = np.maximum(counts, 1), counts > 0
+        means = (sums / sizes[:, None] - self.centre) * present[:, None]
+        directions = means @ self.precision
+        squares = np.einsum("ij,ij->i", directions, means) - present * self.noise / sizes
+        return directions, -squares / 2 - directions @ self.centre

@@ -1,0 +1,142 @@
+"""The weights with which the words' scores and each kind of evidence from meaning are added.
+
+They minimise log loss on left-out documents, and a ridge holds them near fixed starting values,
+which is all there is to go by when the documents are few.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from searchnb.methods.multilabel.head import sigmoid
+from searchnb.runtime.arrays import Array
+
+_STEPS = 12
+_RIVALS = 32  # with more classes, a text is fitted against the likeliest
+
+
+class Prior(NamedTuple):
+    start: float
+    spread: float  # how far from it a weight is expected to lie
+    least: float = 0.0
+
+    def times(self, factor: float) -> "Prior":
+        return Prior(self.start * factor, self.spread * max(factor, 1e-3), self.least)
+
+
+_WORDS = Prior(0.5, 0.15, 0.05)
+# The class means' evidence grows with the dimensions, so its prior is for 300 of them.
+_WORD_VECTOR_MEANS, _ENCODER_MEANS = Prior(0.06, 0.02), Prior(0.04, 0.025)
+_NEIGHBOURS, _NAMES = Prior(0.015, 0.02), Prior(0.03, 0.02)
+# With several labels the words' log-odds are calibrated as they stand, and a constant is fitted.
+_LABEL_WORDS, _LABEL_CONSTANT = Prior(0.8, 0.15, 0.05), Prior(0, 1, -np.inf)
+
+
+def _aptness(names: Array, truth: Array) -> float:
+    """From 0, where documents are no nearer their class's name than another's, to 1."""
+    if truth.all() or not truth.any():
+        return 0.0
+    gaps = names - names.mean(axis=1, keepdims=True)
+    own, others = gaps[truth], gaps[~truth]
+    return float(np.clip((own.mean() - others.mean()) / (1.5 * others.std() + 1e-9), 0, 1))
+
+
+def priors_for(
+    scores: list[list[Array]], dimensions: list[int], truth: Array, multi_label: bool
+) -> list[Prior]:
+    """For the words, and for each embedding's kinds of evidence. `truth` is (texts, classes)."""
+    priors = [_LABEL_WORDS, _LABEL_CONSTANT] if multi_label else [_WORDS]
+    for kinds, size in zip(scores, dimensions, strict=True):
+        scale = 300 / max(size, 30)
+        own = [_WORD_VECTOR_MEANS.times(scale)]
+        if len(kinds) > 1:
+            own = [
+                _ENCODER_MEANS.times(scale),
+                _NEIGHBOURS,
+                _NAMES.times(_aptness(kinds[2], truth)),
+            ]
+        own = [prior.times(len(scores) ** -0.5) for prior in own]  # they tell much the same
+        if multi_label:  # each kind as it is, and then its gap to the best class
+            own = [*(prior._replace(start=0) for prior in own), *own]
+        priors += own
+    return priors
+
+
+Loss = Callable[[Array], tuple[float, Array, Array]]  # with its gradient and its Hessian
+
+
+def _minimise(loss: Loss, priors: list[Prior]) -> Array:
+    """Newton's method, with a weight held at its least value while it pulls below that."""
+    start, spread, least = np.array(priors).T
+
+    def held(weights: Array) -> tuple[float, Array, Array]:
+        value, slope, curve = loss(weights)
+        strayed = (weights - start) / spread
+        return value + strayed @ strayed / 2, slope + strayed / spread, curve + np.diag(spread**-2)
+
+    weights: Array = start
+    value, slope, curve = held(weights)
+    for _ in range(_STEPS):
+        free, step = (weights > least) | (slope < 0), np.zeros(len(weights))
+        step[free] = np.linalg.solve(curve[np.ix_(free, free)], slope[free])
+        if step @ slope < 1e-3:
+            break
+        for length in 0.5 ** np.arange(10):
+            tried = np.maximum(weights - length * step, least)
+            if (result := held(tried))[0] < value:
+                weights, (value, slope, curve) = tried, result
+                break
+    return weights
+
+
+def _softmax(scores: Array) -> Array:
+    shares: Array = np.exp(scores - scores.max(axis=1, keepdims=True))
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares
+
+
+def _sharpening(scores: Array, truth: Array) -> float:
+    """The factor that makes the top probability how often the top answer is right."""
+    right = scores.argmax(axis=1) == truth
+
+    def loss(level: float) -> float:
+        top = _softmax(np.exp(level) * scores).max(axis=1)
+        return float(-np.log(np.where(right, top, 1 - top) + 1e-7).sum() + 4 * level**2)
+
+    level, best = 0.0, loss(0.0)
+    for step in 0.6 * 0.6 ** np.arange(8):
+        best, level = min((best, level), *((loss(x), x) for x in (level - step, level + step)))
+    return float(np.exp(level))
+
+
+def one_label_weights(evidence: Array, possible: Array, truth: Array, priors: list[Prior]) -> Array:
+    """A conditional logit. `evidence` is (texts, classes, kinds), and `truth` has positions."""
+    start, each = np.array(priors)[:, 0], np.arange(len(truth))
+    barred = np.where(possible, 0, -np.inf)
+    closeness = evidence @ start + barred
+    closeness[each, truth] = np.inf
+    rivals = np.argsort(-closeness, axis=1, kind="stable")[:, :_RIVALS]
+    gaps = (evidence[each[:, None], rivals] - evidence[each, truth][:, None]).astype(float)
+    flat, near_barred = gaps.reshape(-1, len(start)), barred[each[:, None], rivals]
+
+    def loss(weights: Array) -> tuple[float, Array, Array]:
+        shares = _softmax(gaps @ weights + near_barred)
+        expected = np.einsum("nc,nck->nk", shares, gaps)
+        curve = (flat.T * shares.ravel()) @ flat - expected.T @ expected
+        return -np.log(shares[:, 0] + 1e-300).sum(), expected.sum(axis=0), curve
+
+    weights = _minimise(loss, priors)
+    return weights * _sharpening(evidence @ weights + barred, truth)
+
+
+def several_labels_weights(evidence: Array, truth: Array, priors: list[Prior]) -> Array:
+    """A logistic regression that all labels share. `evidence` has a row for each text and label."""
+
+    def loss(weights: Array) -> tuple[float, Array, Array]:
+        odds = evidence @ weights
+        shares = sigmoid(odds)
+        value = np.logaddexp(0, np.where(truth, -odds, odds)).sum()
+        return value, (shares - truth) @ evidence, (evidence.T * (shares * (1 - shares))) @ evidence
+
+    return _minimise(loss, priors)

@@ -1,0 +1,221 @@
+"""Stacks the evidence of a collection's embeddings on that of its words."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from searchnb.collection.building import hash_texts
+from searchnb.collection.corpus import Corpus
+from searchnb.collection.near_copies import near_copies
+from searchnb.collection.views import LeftOut
+from searchnb.documents import NO_CLASS
+from searchnb.errors import DamageError
+from searchnb.methods.base import Parameters
+from searchnb.methods.meaning.evidence import (
+    Absent,
+    Classes,
+    ClassEvidence,
+    Evidence,
+    name_directions,
+)
+from searchnb.methods.meaning.means import Space
+from searchnb.methods.meaning.neighbours import MOST_NEIGHBOURS, Neighbours, fair_share
+from searchnb.runtime.arrays import Array, owners, unique
+from searchnb.scoring.stacking import Attachment, FurtherEvidence
+from searchnb.store.embedding import ENCODER, Embedding
+from searchnb.text.analyzer import Analyzer
+from searchnb.text.features import CLASS_MASK
+from searchnb.vectors.embedder import Embedder, EncoderEmbedder, WordEmbedder, name_of, text_keys
+from searchnb.vectors.scaling import unit
+from searchnb.vectors.words import WordTable
+
+_ENCODER_BATCH = 200_000  # characters; an encoder sorts them by length, and so pads less
+
+
+def classes_of(corpus: Corpus, embedder: Embedder) -> Classes:
+    """What the tables hold for one embedding, by the position of each class."""
+
+    def read() -> Classes:
+        run = corpus.table(embedder.sums).merged()
+        sums = np.zeros((len(corpus.labels), embedder.sums.columns), np.int64)
+        sums[corpus.cells(run._replace(values=run.values[:, :1])).classes] = run.values
+        if not isinstance(embedder, EncoderEmbedder):
+            return Classes(sums[:, 0], sums[:, 1:])
+        named = np.array(corpus.labels) != NO_CLASS
+        names = name_directions(embedder.documents(list(map(name_of, corpus.labels))), named)
+        members = corpus.table(embedder.members).merged()
+        classes = corpus.cells(members).classes
+        chosen = fair_share(classes, MOST_NEIGHBOURS)
+        keys = members.keys[chosen]
+        neighbours = embedder.stored(keys & ~CLASS_MASK), classes[chosen], keys
+        return Classes(sums[:, 0], sums[:, 1:], names, neighbours)
+
+    return corpus.memo((Classes, embedder.embedding.identity), read)
+
+
+def absent_with(corpus: Corpus, groups: Array, known: dict[int, str]) -> list[Absent]:
+    """For each embedding, the documents of these groups.
+
+    `known` has texts by their hash, and spares fetching a document that is alone in its group.
+    """
+    numbers = unique(groups)
+    starts, members = near_copies(corpus).members(numbers)
+    places = owners(starts)
+    texts = [known.get(text_hash, "") for text_hash in members.text_hashes.tolist()]
+    shared = np.flatnonzero(np.diff(starts)[places] > 1)
+    for place, document in zip(shared.tolist(), corpus.fetch(members.take(shared)), strict=True):
+        texts[place] = document.text
+    cells = text_keys(texts) | corpus.slots[members.classes]
+    return [
+        Absent(numbers[places], members.classes, embedder.documents(texts), cells)
+        for embedder in corpus.embedders
+    ]
+
+
+def terms(scores: Sequence[Array], multi_label: bool) -> list[Array]:
+    """What is weighed of one embedding's kinds of evidence.
+
+    With several labels no softmax compares the classes, so the gaps to the best are added.
+    """
+    if not multi_label:
+        return list(scores)
+    return [*scores, *(kind - kind.max(axis=1, keepdims=True) for kind in scores)]
+
+
+class Meaning(FurtherEvidence):
+    """`weights` has the words' weight, a constant, and then one for each term of each embedding."""
+
+    def __init__(
+        self,
+        embedders: Sequence[Embedder],
+        evidence: Sequence[Evidence],
+        weights: Sequence[float],
+        multi_label: bool,
+    ) -> None:
+        self.embedders, self.evidence, self._multi_label = embedders, evidence, multi_label
+        self.weights = list(map(float, weights))
+        kinds = sum(3 if own.neighbours else 1 for own in evidence)
+        if len(self.weights) != 2 + kinds * (2 if multi_label else 1):
+            raise ValueError(weights)
+        self.word_weight = self.weights[0]
+        if any(isinstance(embedder, EncoderEmbedder) for embedder in embedders):
+            self.batch = _ENCODER_BATCH
+
+    def _parts(self, vectors: Sequence[Array], scores: Sequence[list[Array]]) -> list[Array]:
+        """(texts, classes) for each embedding: what it adds to the scores."""
+        weights, parts = iter(self.weights[2:]), []
+        for own, kinds in zip(vectors, scores, strict=True):
+            first, *others = (next(weights) * term for term in terms(kinds, self._multi_label))
+            parts.append(sum(others, first) * own.any(axis=1, keepdims=True))
+        return parts
+
+    def _add(
+        self, rows: Array, texts: Sequence[str], vectors: list[Array], scores: list[list[Array]]
+    ) -> None:
+        rows[:, :-1] *= self.word_weight
+        rows[:, :-1] += sum(self._parts(vectors, scores), self.weights[1])
+        # An encoder gives a vector to anything, but marks alone mean nothing.
+        for text in np.flatnonzero(rows[:, -1] < 0).tolist():
+            if any(own[text].any() for own in vectors) and any(map(str.isalnum, texts[text])):
+                rows[text, -1] = 0
+
+    def stack(self, rows: Array, texts: Sequence[str], codes: Array) -> None:
+        vectors = [embedder.vectors(texts, codes) for embedder in self.embedders]
+        scores = [kind.scores(own) for kind, own in zip(self.evidence, vectors, strict=True)]
+        self._add(rows, texts, vectors, scores)
+
+    def stack_left_out(self, rows: Array, texts: Sequence[str], views: LeftOut) -> None:
+        raise NotImplementedError("an export has no documents to leave out")
+
+    def attachments(self, room: int | None = None) -> dict[str, Attachment]:
+        share = None if room is None else room // len(self.embedders)
+        attachments = {
+            f"embedding-{number}": _attachment(embedder, self.evidence[number], share)
+            for number, embedder in enumerate(self.embedders)
+        }
+        settings = {"weights": self.weights, "multi_label": self._multi_label}
+        return {
+            "meaning": Attachment({**settings, "embeddings": [*attachments]}, {}),
+            **attachments,
+        }
+
+
+def pack_spaces(spaces: Sequence[Space]) -> bytes:
+    parts = (part for space in spaces for part in space)
+    return b"".join(np.asarray(part, "<f4").tobytes() for part in parts)
+
+
+def unpack_spaces(data: Any, embedders: Sequence[Embedder]) -> list[Space]:
+    numbers, spaces = np.frombuffer(data, "<f4"), []
+    for size in (embedder.embedding.dimensions for embedder in embedders):
+        centre, precision, noise, numbers = np.split(numbers, np.cumsum([size, size * size, 1]))
+        spaces.append(Space(centre, precision.reshape(size, size), noise.item()))
+    return spaces
+
+
+class CorpusMeaning(Meaning):
+    def __init__(self, corpus: Corpus, parameters: Parameters, multi_label: bool) -> None:
+        self._corpus, embedders = corpus, corpus.embedders
+        try:
+            spaces = unpack_spaces(parameters.get("data") or corpus.fitted_data(), embedders)
+            self._classes = [
+                ClassEvidence(classes_of(corpus, embedder), space)
+                for embedder, space in zip(embedders, spaces, strict=True)
+            ]
+            evidence = [classes.evidence for classes in self._classes]
+            super().__init__(embedders, evidence, parameters["meaning"], multi_label)
+        except (ValueError, TypeError, KeyError):
+            raise DamageError("the fit of the embeddings cannot be read") from None
+
+    def stack_left_out(self, rows: Array, texts: Sequence[str], views: LeftOut) -> None:
+        corpus = views.corpus
+        text_hashes = hash_texts(corpus.analyzer, texts)
+        groups = near_copies(corpus).of(text_hashes)
+        absent = absent_with(corpus, groups, dict(zip(text_hashes.tolist(), texts, strict=True)))
+        vectors = [unit(embedder.documents(texts)) for embedder in self.embedders]
+        each = zip(self._classes, vectors, absent, strict=True)
+        scores = [classes.left_out(own, groups, gone) for classes, own, gone in each]
+        self._add(rows, texts, vectors, scores)
+
+
+def _attachment(embedder: Embedder, evidence: Evidence, room: int | None) -> Attachment:
+    """To fit `room` bytes, the rarer words or some of the neighbours are dropped."""
+    arrays = {name: getattr(evidence, name) for name in ("centre", "directions", "offsets")}
+    if isinstance(embedder, WordEmbedder):
+        arrays |= (embedder.table if room is None else embedder.table.within(room)).arrays
+    elif neighbours := evidence.neighbours:
+        most = MOST_NEIGHBOURS if room is None else room // neighbours.stored[0].nbytes
+        kept = fair_share(neighbours.classes, most)
+        arrays |= {"neighbours": neighbours.stored[kept], "classes": neighbours.classes[kept]}
+        arrays["names"] = evidence.names
+    return Attachment(embedder.embedding.as_dict(), arrays)
+
+
+def _exported(attachment: Attachment, width: int, analyzer: Analyzer) -> tuple[Embedder, Evidence]:
+    embedding, arrays = Embedding.from_dict(attachment.settings), attachment.arrays
+    size = embedding.dimensions
+    evidence = Evidence(
+        arrays["centre"].reshape(size),
+        arrays["directions"].reshape(width, size),
+        arrays["offsets"].reshape(width),
+    )
+    if embedding.kind != ENCODER:
+        vectors = arrays["vectors"].reshape(-1, size)
+        table = WordTable(arrays["keys"], arrays["rows"], arrays["weights"], vectors)
+        return WordEmbedder(embedding, analyzer, lambda: table), evidence
+    classes = np.arange(width)[arrays["classes"]].ravel()
+    stored = arrays["neighbours"].reshape(len(classes), size)
+    return EncoderEmbedder(embedding, analyzer), evidence._replace(
+        neighbours=Neighbours(stored, classes, width, evidence.centre),
+        names=arrays["names"].reshape(width, size),
+    )
+
+
+def exported_meaning(
+    attachments: Mapping[str, Attachment], labels: list[str], analyzer: Analyzer
+) -> Meaning:
+    settings = attachments["meaning"].settings
+    pairs = (_exported(attachments[name], len(labels), analyzer) for name in settings["embeddings"])
+    embedders, evidence = zip(*pairs, strict=True)
+    return Meaning(embedders, evidence, settings["weights"], bool(settings["multi_label"]))

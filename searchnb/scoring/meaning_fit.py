@@ -1,0 +1,121 @@
+"""Fits a collection's embeddings: the space of each, and the weights of their evidence."""
+
+import numpy as np
+
+from searchnb.collection.corpus import Corpus, HiddenFromFit, Roster
+from searchnb.collection.near_copies import near_copies
+from searchnb.collection.views import LeftOut, leave_out
+from searchnb.methods.base import Method, Parameters
+from searchnb.methods.meaning.evidence import KINDS, Absent, Classes, ClassEvidence
+from searchnb.methods.meaning.means import Space
+from searchnb.methods.meaning.weights import (
+    Prior,
+    one_label_weights,
+    priors_for,
+    several_labels_weights,
+)
+from searchnb.methods.multilabel.head import sigmoid
+from searchnb.methods.multilabel.thresholds import fit_thresholds
+from searchnb.runtime.arrays import Array, ranges
+from searchnb.scoring.leaving_out import count_evidence
+from searchnb.scoring.meaning import absent_with, classes_of, pack_spaces, terms
+from searchnb.vectors.scaling import unit
+
+_SPACE_TEXTS, _SPACE_CHARACTERS = 12_000, 4_000_000
+_WEIGHT_TEXTS, _WEIGHT_PAIRS = 4_000, 600_000  # the pairs are of a text and a class
+
+
+def _word_scores(
+    whole: Corpus, method: Method, parameters: Parameters, rows: Roster, texts: list[str]
+) -> Array:
+    scores = np.empty((len(texts), len(whole.labels)))
+
+    def fill(part: Array, views: LeftOut) -> None:
+        scores[part] = count_evidence(views, method, parameters)[:, :-1]
+
+    leave_out(whole, texts, rows.text_hashes, method.statistic, method.kinds, fill)
+    return scores
+
+
+def _truth(roster: Roster, text_hashes: Array, width: int) -> Array:
+    """(texts, classes): whether the class holds the text."""
+    first, end = (roster.text_hashes.searchsorted(text_hashes, side) for side in ("left", "right"))
+    truth = np.zeros((len(text_hashes), width), bool)
+    truth[np.repeat(np.arange(len(truth)), end - first), roster.classes[ranges(first, end)]] = True
+    return truth
+
+
+def _folds(groups: Array, classes: Array) -> Array:
+    """Classes are spread evenly, and groups stay together."""
+    _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
+    folds = np.empty(len(firsts), np.int64)
+    folds[np.argsort(classes[firsts], kind="stable")] = np.arange(len(firsts))
+    by_row: Array = folds[places] % (5 if len(firsts) < _WEIGHT_TEXTS else 2)
+    return by_row
+
+
+def _left_out_scores(
+    whole: Classes, vectors: Array, classes: Array, groups: Array, count: int, absent: Absent
+) -> list[Array]:
+    """The evidence about the first `count` documents, each in a space fitted without it."""
+    kinds = len(KINDS) if whole.neighbours else 1
+    scores, folds = np.zeros((kinds, count, len(whole.counts))), _folds(groups, classes)
+    for fold in set(folds[:count].tolist()):
+        rest, own = folds != fold, np.flatnonzero(folds[:count] == fold)
+        evidence = ClassEvidence(whole, Space.fit(vectors[rest], classes[rest]))
+        gone = np.isin(absent.groups, groups[own])
+        left = Absent(*(column[gone] for column in absent))
+        scores[:, own] = evidence.left_out(vectors[own], groups[own], left)
+    return list(scores * vectors[:count].any(axis=1, keepdims=True))
+
+
+def _one_label(evidence: Array, possible: Array, classes: Array, priors: list[Prior]) -> Array:
+    """A document that was all of its class says nothing about the weights."""
+    fair = possible[np.arange(len(classes)), classes]
+    return np.insert(one_label_weights(evidence[fair], possible[fair], classes[fair], priors), 1, 0)
+
+
+def _several_labels(
+    evidence: Array, possible: Array, truth: Array, priors: list[Prior], labels: list[str]
+) -> tuple[Array, Parameters]:
+    """The weights, and the thresholds that go with the probabilities that they give."""
+    evidence = np.insert(evidence, 1, 1, axis=2)
+    weights = several_labels_weights(evidence[possible], truth[possible], priors)
+    probabilities = sigmoid(evidence @ weights) * possible
+    return weights, fit_thresholds(probabilities, truth & possible, labels)
+
+
+def fit_meaning(corpus: Corpus, method: Method, parameters: Parameters) -> Parameters:
+    """`parameters` are the method's own, fitted already."""
+    whole = corpus.whole if type(corpus) is HiddenFromFit else corpus
+    width, found = len(corpus.labels), near_copies(whole)
+    multi_label = method.multi_label
+    rows, texts = found.sample(corpus, _SPACE_TEXTS, _SPACE_CHARACTERS)
+    groups = found.of(rows.text_hashes)
+    vectors = [unit(embedder.documents(texts)) for embedder in corpus.embedders]
+    count = min(len(texts), _WEIGHT_TEXTS, max(_WEIGHT_PAIRS // max(width, 1), 200))
+    first = rows.take(slice(count))
+    known = dict(zip(first.text_hashes.tolist(), texts, strict=False))
+    truth = _truth(whole.roster, first.text_hashes, width)
+    scores = [
+        _left_out_scores(classes_of(whole, embedder), own, rows.classes, groups, count, absent)
+        for embedder, own, absent in zip(
+            corpus.embedders, vectors, absent_with(whole, groups[:count], known), strict=True
+        )
+    ]
+    priors = priors_for(scores, [own.shape[1] for own in vectors], truth, multi_label)
+    words = _word_scores(whole, method, parameters, first, texts[:count])
+    possible = np.isfinite(words)
+    weighed = (term for kinds in scores for term in terms(kinds, multi_label))
+    evidence = np.stack([np.where(possible, words, 0), *weighed], axis=2)
+    fitted: Parameters = {"data": pack_spaces([Space.fit(own, rows.classes) for own in vectors])}
+    if multi_label and count:
+        once = np.unique(groups[:count], return_index=True)[1]  # a text has a row for each label
+        weights, fitted["answers"] = _several_labels(
+            evidence[once], possible[once], truth[once], priors, corpus.labels
+        )
+    elif multi_label:
+        weights = np.array([prior.start for prior in priors])
+    else:
+        weights = _one_label(evidence, possible, first.classes, priors)
+    return {**fitted, "meaning": weights.round(6).tolist()}

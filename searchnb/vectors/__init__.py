@@ -1,0 +1,1 @@
+"""Embeddings: their model files, and the vectors that they give to texts."""
