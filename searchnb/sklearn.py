@@ -15,6 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from searchnb.classifier import Classifier
+from searchnb.files.tables import texts_in
 from searchnb.runtime.arrays import Array
 from searchnb.scoring.predicting import text_list
 
@@ -34,6 +35,13 @@ def _temporary(make: Callable[[str], Classifier]) -> Classifier:
         raise
     weakref.finalize(classifier, _discard, folder, os.getpid())
     return classifier
+
+
+def _texts(X: Any) -> list[str]:
+    """From a list, or an array or a table of one column. A wider table goes by its names."""
+    if isinstance(X, np.ndarray) and X.shape[1:] == (1,):
+        X = X[:, 0]
+    return text_list(texts_in(X))
 
 
 def _unpack(files: dict[str, bytes], folder: str) -> Classifier:
@@ -69,7 +77,7 @@ class SearchNBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """`classes` may be left out, since a new class can come at any time."""
-        texts, y = text_list(X), column_or_1d(y if hasattr(y, "__len__") else list(y), warn=True)
+        texts, y = _texts(X), column_or_1d(y if hasattr(y, "__len__") else list(y), warn=True)
         check_consistent_length(texts, y)
         check_classification_targets(y)
         seen = [y] if classes is None else [y, np.asarray(classes)]
@@ -95,13 +103,18 @@ class SearchNBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)
-        predictions = self.classifier_.classify_many(X)
+        predictions = self.classifier_.classify_many(_texts(X))
         column = {self._names.get(value): i for i, value in enumerate(self.classes_.tolist())}
         probabilities = np.zeros((len(predictions), len(self.classes_)))
         probabilities[:, [column[label] for label in predictions.classes]] = (
             predictions.probabilities
         )
         return probabilities
+
+    def predict_log_proba(self, X: Any) -> Array:
+        with np.errstate(divide="ignore"):  # a class with no document yet has probability 0
+            logs: Array = np.log(self.predict_proba(X))
+        return logs
 
     def predict(self, X: Any) -> Array:
         best = self.predict_proba(X).argmax(axis=1)

@@ -125,7 +125,7 @@ def test_xlsx(read):
     [
         ("a.tsv", "一句很长的话\t甲\n另一句很长的话\t乙\n", "--label-column"),
         ("a.tsv", "".join(f"{i}\t第{i}句话\n" for i in range(30)), "class of its own"),
-        ("a.csv", "标题,内容,类别\n甲,乙,丙\n", "--text-column"),
+        ("a.csv", "评论,问题,类别\n甲,乙,丙\n", "--text-column"),
         ("a.csv", "foo,bar\n" + "甲,一句话\n乙,两句话\n" * 9, "--header"),
         ("a.txt", "只有文本\n没有标签\n", "--label"),
         ("a.tsv", TSV + "没有标签的一行\n", r"a.tsv, line 5: expected 2"),

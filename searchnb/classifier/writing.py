@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -17,15 +18,31 @@ from searchnb.errors import InputError
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from searchnb.files.options import Columns
+
 Labels = str | Sequence[str]  # a label, or a list of none or several
-Rows = Iterable[Sequence[Any]]  # (label, text) or (label, text, id)
+Rows = Any  # (label, text) or (label, text, id) rows, dicts, a table, or a `Reader`
 
 
-def documents_of(rows: Any) -> Iterator[Document]:
-    """Checked as they are read. A pandas or polars table is read row by row."""
-    if hasattr(rows, "itertuples"):
-        rows = rows.itertuples(index=False)
-    return each_valid(valid_document, rows.iter_rows() if hasattr(rows, "iter_rows") else rows)
+def documents_of(rows: Any, multi_label: bool = False, **columns: Any) -> Iterator[Document]:
+    """Checked as they are read. A table or dicts are read by their names, as a file is."""
+    first = rows[0] if isinstance(rows, list) and rows else None
+    if isinstance(first, tuple) and not _any_given(columns):  # spares `add` the readers' import
+        return each_valid(valid_document, rows)
+    from searchnb.files.tables import documents_in
+
+    return documents_in(_told(rows, multi_label), multi_label=multi_label, **columns)
+
+
+def _any_given(columns: dict[str, Any]) -> bool:
+    return any(value is not None for value in columns.values())
+
+
+def _told(rows: Any, multi_label: bool) -> Any:
+    """A `Reader` takes several labels if the collection does."""
+    if multi_label and hasattr(rows, "with_files") and hasattr(rows, "options"):
+        rows.options = replace(rows.options, multi_label=True)
+    return rows
 
 
 def _source_of(rows: Any, note: str | None) -> str | None:
@@ -35,13 +52,13 @@ def _source_of(rows: Any, note: str | None) -> str | None:
     return ", ".join(os.path.abspath(p) if os.path.exists(p) else p for p in rows.paths)
 
 
-def _with_files(rows: Any, source: str | None) -> Iterator[Row]:
+def _with_files(rows: Any, source: str | None, multi_label: bool, **columns: Any) -> Iterator[Row]:
     """Paths are made absolute, so that a file is recognised from any working folder."""
-    if not hasattr(rows, "with_files"):
-        return ((document, source) for document in documents_of(rows))
+    if not hasattr(rows, "with_files") or _any_given(columns):
+        return ((document, source) for document in documents_of(rows, multi_label, **columns))
     on_disk = tuple(path for path in rows.paths if os.path.exists(path))
     name = lru_cache(1)(lambda file: os.path.abspath(file) if file.startswith(on_disk) else file)
-    return ((document, name(file)) for document, file in rows.with_files())
+    return ((document, name(file)) for document, file in _told(rows, multi_label).with_files())
 
 
 class Writing(Base):
@@ -71,15 +88,27 @@ class Writing(Base):
         skip_removed: bool = False,
         executor: Executor | None = None,
         source: str | None = None,
+        label_column: Columns = None,
+        text_column: Columns = None,
+        id_column: str | int | None = None,
+        label_separator: str | None = None,
     ) -> Summary:
         """Add documents, all or none.
 
         Args:
-            rows: `(label, text)` or `(label, text, id)` rows, a table, or a `Reader`.
+            rows: `(label, text)` or `(label, text, id)` rows, a `Reader`, or a pandas, polars or
+                Arrow table or dicts, which are read by their names, as a file is.
             skip_removed: Leave out what was removed, relabelled or replaced earlier.
             executor: Segment and count on its workers.
             source: A note for the history. By default, the paths of a `Reader`.
+            label_column: A table's column of labels, or several.
+            text_column: Its column of texts, or several, which are joined.
+            id_column: Its column of ids. By default, one named `id` in third place.
+            label_separator: What stands between the labels in one of its cells.
 
+        >>> clf.add_many([{"组": "天气", "句": "冷空气南下"}], label_column="组").added
+        1
+        >>> _ = clf.remove_class("天气")
         >>> summary = clf.add_many([("天气", "台风明天登陆"), ("体育", "女排连赢三局晋级决赛")])
         >>> summary.added, summary.repeated, summary.new_classes
         (1, 1, ['天气'])
@@ -87,7 +116,16 @@ class Writing(Base):
         action, source = "index" if skip_removed else "add", _source_of(rows, source)
         with self._collection.writing(action, source, executor) as transaction:
             adder = Adder(transaction, importing=skip_removed)
-            adder.add(_with_files(rows, source))
+            found = _with_files(
+                rows,
+                source,
+                transaction.base.configuration.multi_label,
+                label_column=label_column,
+                text_column=text_column,
+                id_column=id_column,
+                label_separator=label_separator,
+            )
+            adder.add(found)
         return adder.finished()
 
     def _change(self, changes: list[Change], source: str | None, *, strict: bool = False) -> int:
@@ -124,7 +162,8 @@ class Writing(Base):
         >>> clf.remove_many([("体育", "女排连赢三局晋级决赛"), ("体育", "从未出现")])
         1
         """
-        changes = [Change(d.labels, d.text, d.id, None) for d in documents_of(rows)]
+        documents = documents_of(rows, self._collection.current().configuration.multi_label)
+        changes = [Change(d.labels, d.text, d.id, None) for d in documents]
         return editing.change(self._collection, changes, _source_of(rows, source)).found
 
     def relabel(

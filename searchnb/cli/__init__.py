@@ -4,16 +4,29 @@ import gc
 import os
 import sys
 from contextlib import suppress
+from typing import Any
 
 import click
 
 from searchnb import __version__
 from searchnb.cli import classify, demo, history, index, inspect, maintain, measure, settings, write
+from searchnb.cli.options import refuse_repeats
 from searchnb.cli.output import note
 from searchnb.errors import SearchNBError
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            refuse_repeats(command, click.Context(command, ctx, name), rest)
+        return name, command, rest
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="searchnb")
 def cli() -> None:
     """Classify short texts with Naive Bayes over one Whoosh index per class.

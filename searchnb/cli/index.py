@@ -2,36 +2,37 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from searchnb.cli import options as shared
-from searchnb.cli.output import counted, note, print_json, progress
-from searchnb.errors import InputError
+from searchnb.cli.output import clipped, counted, note, plain, print_json, print_table, progress
+from searchnb.documents import labels_text
 from searchnb.files.options import ReadOptions
 from searchnb.runtime.processes import executor_for
 
 if TYPE_CHECKING:
     from searchnb.classifier import Classifier
-    from searchnb.collection.transaction import Summary
-    from searchnb.documents import Document
-    from searchnb.files.labelled import Reader
+    from searchnb.collection.adding import Summary
+    from searchnb.files.labelled import Found
+    from searchnb.files.reading import Reading
 
 
-def read_documents(reader: Reader) -> Iterator[Document]:
-    """With a progress bar, a note for each skipped file, and an error if there is nothing."""
-    known = all(part.how in ("document", "not") for part in reader.parts)
-    documents = iter(progress(reader, "documents", len(reader.parts) if known else None))
-    first = list(itertools.islice(documents, 1))
-    yield from itertools.chain(first, documents)
-    for name, reason in reader.skipped:
-        note(f"Skipped {name}: {reason}.")
-    if not first:
-        raise InputError("found no documents in the source")
+def watched(found: Iterable[Found], total: int | None) -> Iterable[Found]:
+    return progress(found, "documents", total)
+
+
+def report_readings(readings: list[Reading], *, summaries: bool = True) -> None:
+    for reading in readings:
+        for name, reason in reading.skipped:
+            note(f"Skipped {name}: {reason}.")
+        if summaries:
+            note(f"Read {reading.summary()}.")
+        for line in reading.notes:
+            note(f"{reading.source}: {line}")
 
 
 def report_summary(classifier: Classifier, summary: Summary, json_: bool, files: int = 0) -> None:
@@ -55,31 +56,25 @@ def report_summary(classifier: Classifier, summary: Summary, json_: bool, files:
     note("The collection holds {} in {}.".format(*sizes))
 
 
-def _word_list(path: str | None) -> list[str] | None:
-    """A word on each line. The rest of a line, as in jieba's dictionaries, is ignored."""
-    from searchnb.files.decoding import lines
+def with_word_lists(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings that were given, with the words of their files in place of the paths."""
+    from searchnb.files.wordlists import read_words
 
-    return None if path is None else [line.split()[0] for line in lines(path, None) if line.strip()]
+    given = {name: value for name, value in settings.items() if value is not None}
+    lists = given.keys() & {"user_words", "stop_words"}
+    return given | {name: read_words(given[name]) for name in lists}
 
 
-def _require_settings(
-    classifier: Classifier, settings: dict[str, Any], given: dict[str, Any]
-) -> None:
-    from searchnb.methods import choose, from_spec
-    from searchnb.text.analyzer import Settings
-
-    info = classifier.info()
-    default = from_spec(info["method"])
-    if choose(default, settings.pop("method", None), given) != default:
-        raise InputError(
-            f"the default method is {default}; change it with `searchnb refit --method`"
-        )
-    kept = {name: info[name] for name in vars(Settings())}
-    if Settings.of(**{**kept, **settings}) != Settings(**kept):
-        raise InputError(
-            "the segmenter, user words and stop words are fixed when a collection is made; "
-            "dump it, and index the dump into a new one"
-        )
+def _show_dry_run(readings: list[Reading], json_: bool) -> None:
+    report_readings(readings, summaries=False)
+    for reading in readings:
+        if json_:
+            print_json(reading.as_dict())
+            continue
+        click.echo(plain(reading.summary()))
+        rows = ([labels_text(d.label), clipped(d.text), d.id or ""] for d in reading.first)
+        print_table(["label", "text", "id" * bool(reading.id_columns)], rows, (0, 1, 2))
+    note("Nothing was written.")
 
 
 @click.command()
@@ -89,6 +84,10 @@ def _require_settings(
 @click.option("--segmenter", help="For a new collection: rjieba (default), jieba or whitespace.")
 @click.option("--user-words", metavar="FILE", help="For a new collection: words to keep whole.")
 @click.option("--stop-words", metavar="FILE", help="For a new collection: words to ignore.")
+@click.option(
+    "--multi-label", is_flag=True, default=None, help="For a new collection: several labels a text."
+)
+@click.option("--dry-run", is_flag=True, help="Show how the sources are read, and write nothing.")
 @shared.workers
 @shared.timeout
 @shared.as_json
@@ -97,6 +96,7 @@ def index(
     sources: tuple[str, ...],
     path: str,
     options: dict[str, Any],
+    dry_run: bool,
     workers: int | None,
     scheduler: str | None,
     timeout: float,
@@ -104,19 +104,26 @@ def index(
     source: ReadOptions,
     **settings: Any,
 ) -> None:
-    """Create or extend a collection from folders and files; - is standard input.
+    """Create or extend a collection from folders, archives and files; - is standard input.
 
     Example: searchnb index corpus/ more.csv -i indexes/news
     """
-    from searchnb.files.labelled import Reader
+    from searchnb.collection.creating import is_vacant
+    from searchnb.workflows import indexing
 
-    for name in ("user_words", "stop_words"):
-        settings[name] = _word_list(settings[name])
-    settings = {name: value for name, value in settings.items() if value is not None}
+    settings = with_word_lists(settings)
+    source = replace(source, multi_label=settings.get("multi_label", False))
     with executor_for(workers, scheduler) as executor:
-        reader = Reader(sources, source, executor)
-        with shared.opened_or_created(path, timeout, **settings, **options) as classifier:
-            _require_settings(classifier, settings, options)
-            documents = read_documents(reader)
-            summary = classifier.add_many(documents, skip_removed=True, executor=executor)
-    report_summary(classifier, summary, json_, len(reader.skipped))
+        if dry_run:
+            existing = None if source.multi_label or is_vacant(path) else shared.opened(path)
+            reader = indexing.reader_for(existing, sources, source, executor, watched)
+            _show_dry_run(indexing.dry_run(reader), json_)
+            return
+        with indexing.opened_or_created(path, timeout, **settings, **options) as classifier:
+            indexing.require_settings(classifier, settings, options)
+            done = indexing.index_sources(classifier, sources, source, executor, watched)
+    report_readings(done.readings, summaries=not json_)
+    if json_:
+        print_json(done.as_dict())
+    else:
+        report_summary(classifier, done.summary, False, done.skipped_files)

@@ -2,15 +2,13 @@
 
 import re
 import sys
-from contextlib import nullcontext
 
 import click
 
 import searchnb
 from searchnb.cli import options as shared
-from searchnb.cli.output import as_json, counted, note, plain, print_json, progress
+from searchnb.cli.output import counted, note, plain, print_json, progress
 from searchnb.errors import InputError, SearchNBError
-from searchnb.files.outputs import replacing
 
 
 @click.command()
@@ -47,16 +45,23 @@ def check(path: str, repair: bool, compact: bool, timeout: float, json_: bool) -
 
 @click.command()
 @shared.index
-@click.option("-o", "--output", metavar="FILE", help="Default: standard output.")
+@click.option(
+    "-o", "--output", metavar="FILE", help="Its name says the format. Default: standard output."
+)
 def dump(path: str, output: str | None) -> None:
     """Write every document, with its source and time, as JSON Lines that `index` reads back whole.
 
     Example: searchnb dump -o documents.jsonl
     """
-    classifier = shared.opened(path)
-    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
-        for record in progress(classifier.dump(), "documents", len(classifier)):
-            file.write(as_json(record).replace("\ufeff", "\\ufeff").encode() + b"\n")
+    from searchnb.files.headers import DUMP_ID
+    from searchnb.files.writing import write_rows, write_table
+
+    classifier, header = shared.opened(path), ["label", "text", DUMP_ID, "source", "time"]
+    records = progress(classifier.dump(), "documents", len(classifier))
+    if output:
+        write_table(output, header, records, default="jsonl")
+    else:
+        write_rows(sys.stdout.buffer, "", header, records, default="jsonl")
 
 
 @click.command()

@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from searchnb.cli import options as shared
-from searchnb.cli.index import read_documents
+from searchnb.cli.index import report_readings, watched
 from searchnb.cli.output import clipped, counted, note, plain, print_json, print_table, progress
+from searchnb.documents import labels_text
 from searchnb.files.options import ReadOptions
 from searchnb.files.outputs import replacing
 
@@ -36,12 +37,14 @@ def evaluate(
 
     Example: searchnb evaluate test.csv -m weighted -m search --report report.html
     """
-    from searchnb.files.labelled import Reader
     from searchnb.reports import tables
     from searchnb.reports.page import page
+    from searchnb.workflows.indexing import reader_for
 
     classifier = shared.opened(path)
-    tests = list(read_documents(Reader(sources, source))) if sources else None
+    reader = reader_for(classifier, sources, source, watch=watched)
+    tests = list(reader) if sources else None
+    report_readings(reader.readings, summaries=not json_)
     results = [
         classifier.evaluate(tests, method=name, **choices, **options)
         for name in progress(names or [None], "methods")
@@ -116,14 +119,21 @@ def audit(path: str, limit: int | None, output: str | None, json_: bool) -> None
 
     Example: searchnb audit -o doubts.csv
     """
-    from searchnb.files.spreadsheet import write_table
+    from searchnb.files.writing import write_table
 
     suspects = shared.opened(path).audit(limit or (None if output or json_ else 20))
     if output:
         rows = [
-            [s.id, s.label, s.suggestion, "", round(s.doubt, 4), s.text[:2000]] for s in suspects
+            [
+                s.id,
+                *map(labels_text, (s.label, s.suggestion)),
+                "",
+                round(s.doubt, 4),
+                clipped(s.text, 2000),
+            ]
+            for s in suspects
         ]
-        write_table(output, [["id", "label", "suggestion", "new_label", "doubt", "text"], *rows])  # type: ignore[list-item]
+        write_table(output, ["id", "label", "suggestion", "new_label", "doubt", "text"], rows)
         note(
             f"Wrote {counted(len(rows), 'row')}. Fill in new_label where a label is wrong, "
             f"then run: searchnb relabel --file {plain(output)}"
@@ -132,7 +142,10 @@ def audit(path: str, limit: int | None, output: str | None, json_: bool) -> None
         for suspect in suspects:
             print_json(suspect.as_dict())
     elif not output:
-        shown = ([s.id, s.label, s.suggestion, f"{s.doubt:.3f}", clipped(s.text)] for s in suspects)
+        shown = (
+            [s.id, *map(labels_text, (s.label, s.suggestion)), f"{s.doubt:.3f}", clipped(s.text)]
+            for s in suspects
+        )
         print_table(["id", "label", "suggestion", "doubt", "text"], shown, (0, 1, 2, 4))
 
 

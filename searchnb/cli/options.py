@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import json
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
@@ -31,25 +31,29 @@ def _method_options(
 ) -> dict[str, Any]:
     options = {}
     for pair in pairs:
-        name, equals, value = pair.partition("=")
+        given, equals, value = pair.partition("=")
+        if (name := given.replace("-", "_")) in options:
+            raise InputError(f"-O {given} is given twice")
         try:
-            options[name.replace("-", "_")] = json.loads(value.lower()) if equals else True
+            options[name] = json.loads(value.lower()) if equals else True
         except ValueError:
-            options[name.replace("-", "_")] = value
-    taken = {"text", "texts", "rows", "path", "labels", "method", "methods", "min_probability"}
-    taken |= {
-        "threads",
-        "folds",
-        "similar",
-        "metric",
-        "save",
-        "segmenter",
-        "user_words",
-        "stop_words",
-    }
-    if clash := sorted(taken.intersection(options)):
-        raise InputError(f"no method has an option {clash[0]!r}")
+            options[name] = value
+    if options:  # they travel as keywords, so any other name could be taken for a call's own
+        from searchnb.methods import METHODS
+
+        known = {field.name for method in METHODS.values() for field in fields(method)}
+        if unknown := sorted(options.keys() - known):
+            raise InputError(f"no method has an option {unknown[0]!r}")
     return options
+
+
+def refuse_repeats(command: click.Command, context: click.Context, arguments: list[str]) -> None:
+    """click keeps the last value of an option that is given twice, and says nothing."""
+    order = command.make_parser(context).parse_args(list(arguments))[2]
+    for option, times in Counter(order).items():
+        if times > 1 and isinstance(option, click.Option) and not option.multiple:
+            names = "/".join([option.opts[-1], *option.secondary_opts])
+            raise click.UsageError(f"{names} is given {times} times, but takes one value")
 
 
 index = click.option(
@@ -96,24 +100,36 @@ def _gathered(command: Command) -> Command:
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> Any:
-        given = {f.name: arguments.pop(f.name) for f in fields(ReadOptions) if f.name in arguments}
+        names = [field.name for field in fields(ReadOptions) if field.name != "multi_label"]
+        given = {name: arguments.pop(name) for name in names if name in arguments}
+        if arguments.pop("all_no_class", False):
+            if given["label"] is not None or given["label_column"]:
+                raise InputError("--no-class goes in place of --label or --label-column")
+            given["label"] = given["no_class_label"] = ""
+        elif given.get("label") == "":
+            raise InputError("the --label is empty; for texts of no class, give --no-class")
         return command(source=ReadOptions(**given), **arguments)
 
     return wrapper
 
 
+_COLUMN = "A name, or a number from 1. Can be repeated."
 text_source = _stack(
     click.option("--format", type=click.Choice(FORMATS), help="Default: by name and content."),
     click.option("--encoding", help="Default: detected."),
+    click.option("--delimiter", help="Between cells, such as _!_, or ' ' after a label."),
     click.option("--header/--no-header", default=None, help="Whether a table has a header row."),
-    click.option("--sheet", help="The sheet of an xlsx file."),
-    click.option("--text-column", metavar="COLUMN", help="A name, or a number from 1."),
+    click.option("--sheet", help="The sheet of a workbook."),
+    click.option("--text-column", metavar="COLUMN", multiple=True, help=_COLUMN),
     _gathered,
 )
 labelled_source = _stack(
     click.option("--label", help="The class of every document."),
+    click.option("--no-class", "all_no_class", is_flag=True, help="Every document has no class."),
     click.option("--lines", is_flag=True, help="In a class folder, each line is a document."),
-    click.option("--label-column", metavar="COLUMN", help="A name, or a number from 1."),
+    click.option("--label-column", metavar="COLUMN", multiple=True, help=_COLUMN),
+    click.option("--label-separator", metavar="TEXT", help="Between the labels in one cell."),
+    click.option("--no-class-label", metavar="LABEL", help="Texts with it have no class."),
     click.option("--id-column", metavar="COLUMN", help="Ids, by which documents are replaced."),
     text_source,
 )
@@ -121,17 +137,3 @@ labelled_source = _stack(
 
 def opened(path: str, timeout: float = 60) -> Classifier:
     return searchnb.Classifier.open(path, timeout=timeout)
-
-
-@contextmanager
-def opened_or_created(path: str, timeout: float, **settings: Any) -> Iterator[Classifier]:
-    """A collection that is made here is taken away again if nothing gets into it."""
-    from searchnb.collection.creating import discard_if_unused, is_vacant
-
-    existed, created = os.path.exists(path), is_vacant(path)
-    try:
-        yield searchnb.Classifier.open_or_create(path, timeout=timeout, **settings)
-    except BaseException:
-        if created:
-            discard_if_unused(os.path.abspath(path), remove_folder=not existed)
-        raise

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from searchnb.cli import options as shared
+from searchnb.cli.index import with_word_lists
 from searchnb.cli.output import note, print_json
 from searchnb.errors import InputError
 
@@ -24,11 +25,7 @@ def configure(path: str, timeout: float, json_: bool, **settings: Any) -> None:
 
     Example: searchnb configure --user-words words.txt
     """
-    from searchnb.cli.index import _word_list
-
-    for name in ("user_words", "stop_words"):
-        settings[name] = _word_list(settings[name])
-    if not (given := {name: value for name, value in settings.items() if value is not None}):
+    if not (given := with_word_lists(settings)):
         raise InputError("name a setting to change; `searchnb info` shows the present ones")
     classifier = shared.opened(path, timeout)
     changed = classifier.configure(**given)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from searchnb.cli import options as shared
-from searchnb.cli.index import report_summary
+from searchnb.cli.index import report_readings, report_summary, watched
 from searchnb.cli.output import counted, note, print_json
 from searchnb.errors import InputError
 from searchnb.files.options import ReadOptions
@@ -109,7 +109,7 @@ def remove(
               searchnb remove --file wrong.csv
     """
     from searchnb.collection.editing import Change
-    from searchnb.files.labelled import Reader
+    from searchnb.workflows.indexing import reader_for
 
     classifier = shared.opened(path, timeout)
     if bool(words) + bool(ids) + bool(files) != 1 or whole != (len(words) == 1):
@@ -117,7 +117,10 @@ def remove(
             "name documents by label and texts, by --id, by --file, or by a label and --all"
         )
     if files:
-        if not (count := classifier.remove_many(Reader(files, source), source=remark)):
+        reader = reader_for(classifier, files, source, watch=watched)
+        count = classifier.remove_many(reader, source=remark)
+        report_readings(reader.readings, summaries=False)
+        if not count:
             raise InputError("the collection holds no document of that source")
     elif whole:
         count = _whole_class(classifier.remove_class(words[0], source=remark), words[0])
@@ -152,6 +155,8 @@ def _relabellings(
 )
 @click.option("--take", "taken", metavar="LABEL", multiple=True, help="Take this label from them.")
 @click.option("-f", "--file", metavar="FILE", help="Apply the new_label column of `audit`'s table.")
+@click.option("--encoding", help="Of that file. Default: detected.")
+@click.option("--sheet", help="Of that file, if it is a workbook.")
 @_note
 @shared.index
 @shared.timeout
@@ -165,6 +170,8 @@ def relabel(
     given: tuple[str, ...],
     taken: tuple[str, ...],
     file: str | None,
+    encoding: str | None,
+    sheet: str | None,
     remark: str | None,
     path: str,
     timeout: float,
@@ -179,8 +186,10 @@ def relabel(
               searchnb relabel 体育 运动 --all
     """
     from searchnb.collection.editing import Change
+    from searchnb.workflows.relabelling import corrections, new_classes
 
     classifier = shared.opened(path, timeout)
+    before = classifier.labels
     ways = file is not None, whole, bool(given or taken), bool(also or no_class)
     if (
         sum(ways) > 1
@@ -191,7 +200,8 @@ def relabel(
     if whole:
         count = _whole_class(classifier.rename_class(*words, source=remark), words[0])
     elif file is not None:
-        count = classifier.correct(_corrections(file), source=remark or os.path.abspath(file))
+        changes = corrections(classifier, file, ReadOptions(encoding=encoding, sheet=sheet))
+        count = classifier.correct(changes, source=remark or os.path.abspath(file))
     elif given or taken:
         named = [*((text, None) for text in words), *((None, id) for id in ids)]
         if not named:
@@ -202,27 +212,9 @@ def relabel(
     else:
         count = classifier.correct(_relabellings(words, ids, also, no_class), source=remark)
     _done(classifier, "relabelled", count, json_)
-
-
-def _corrections(path: str) -> list[Any]:
-    from searchnb.collection.editing import Change
-    from searchnb.files.columns import read_table
-    from searchnb.files.formats import read_grid
-    from searchnb.files.spreadsheet import unguarded
-
-    source = ReadOptions(label_column="new_label", text_column="id")
-    try:
-        table = read_table(read_grid(path, source), source, labelled=True)
-    except InputError as error:
-        if "-column" not in str(error):
-            raise
-        raise InputError(
-            f"{path} needs the columns id and new_label, as `audit` writes them"
-        ) from None
-    pairs = (
-        (cells[table.text].strip(), cells[table.label or 0].strip()) for _, cells in table.rows
-    )
-    return [Change.of(None, None, id, unguarded(new)) for id, new in pairs if new]
+    for label, near in new_classes(before, classifier.labels).items():
+        slip = f" If you meant {near}, run `searchnb undo`." if near else ""
+        note(f"{label} is a new class.{slip}")
 
 
 @click.command()
@@ -235,6 +227,8 @@ def merge(others: tuple[str, ...], path: str, timeout: float, json_: bool) -> No
 
     Example: searchnb merge indexes/a indexes/b -i indexes/both
     """
+    from searchnb.workflows.indexing import opened_or_created
+
     sources = [shared.opened(other) for other in others]
     info = sources[0].info()
     settings = {
@@ -242,5 +236,5 @@ def merge(others: tuple[str, ...], path: str, timeout: float, json_: bool) -> No
     }
     settings.update(info["method"])
     settings["method"] = settings.pop("name")
-    with shared.opened_or_created(path, timeout, **settings) as classifier:
+    with opened_or_created(path, timeout, **settings) as classifier:
         report_summary(classifier, classifier.merge(*sources), json_)

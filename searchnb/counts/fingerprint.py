@@ -8,7 +8,7 @@ import numpy as np
 from searchnb.counts.signatures import signatures
 from searchnb.counts.statistics import STATISTICS
 from searchnb.text.analyzer import Analyzer, Settings
-from searchnb.text.features import _SCRIPT
+from searchnb.text.features import SCRIPTS
 
 # Already cut into words. It has every kind of feature, and passes the caps on repeats and on
 # distant pairs.
@@ -33,7 +33,7 @@ def _with_user_words(analyzer: Analyzer) -> int:
 @cache
 def _of_counting() -> int:
     analyzer = Analyzer(Settings("whitespace"))
-    codes, checksum = np.array(list(map(ord, _PROBE)), np.int32), zlib.crc32(_SCRIPT.tobytes())
+    codes, checksum = np.array(list(map(ord, _PROBE)), np.int32), zlib.crc32(SCRIPTS.tobytes())
     for statistic in STATISTICS.values():
         features = analyzer.features(codes, 1, statistic.kinds)
         for array in statistic.count(features, np.zeros(1, np.int64)):

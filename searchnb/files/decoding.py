@@ -1,131 +1,141 @@
-"""Files and standard input as streams of lines."""
+"""Files as text: whole, in blocks, or in lines, as they arrive."""
 
 import codecs
-import gzip
-import io
-import re
-import sys
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 
 from searchnb.documents import MAX_TEXT
 from searchnb.errors import InputError
+from searchnb.files.detecting import UTF8, encoding_of, fault, is_wide, mostly_utf8
+from searchnb.files.inputs import BLOCK, File, Source, file_of
 
-STDIN = "-"
-_ENCODINGS = (
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "gb18030",
-    "big5hkscs",
-    "cp1252",
-)
-_HEAD, _SHOWN, _BLOCK = 1 << 22, 1 << 14, 1 << 16
-_PADDING = re.compile(b"\0{2,}")
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
+_SAMPLE = 1 << 20  # bytes by which an encoding is judged
 
 
 class UnreadableError(InputError):
     """A file that is not text, or not in one encoding."""
 
 
-def name_of(path: str) -> str:
-    return "standard input" if path == STDIN else path
-
-
-@contextmanager
-def opened(path: str) -> Iterator[IO[bytes]]:
-    """The bytes of a file, unzipped if it is gzip."""
-    try:
-        with open(
-            sys.stdin.fileno() if path == STDIN else path, "rb", closefd=path != STDIN
-        ) as file:
-            yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file  # type: ignore[misc]
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot read {name_of(path)}: {reason}") from error
-
-
-def _encoding_of(head: bytes) -> str:
-    import chardet
-
-    # chardet is shown the part that tells: from the first line beyond ASCII, without NUL padding.
-    first = _BEYOND_ASCII.search(head)
-    start = head.rfind(b"\n", 0, first.start()) + 1 if first and b"\0" not in head[:200] else 0
-    shown = head[max(start, first.start() - 200 if first and start else 0) :][:_SHOWN]
-    found = chardet.detect(
-        _PADDING.sub(b"", shown),
-        include_encodings=_ENCODINGS,
-        compat_names=False,
-        no_match_encoding=None,
-    )
-    return found["encoding"] or "utf-8"
-
-
-def blocks(path: str, encoding: str | None) -> Iterator[str]:
-    """Text as it arrives, with line ends as `\\n` and with no byte-order mark."""
-    with opened(path) as file:
-        read = file.read1  # type: ignore[attr-defined]
-        data = file.read(_HEAD) if file.seekable() and path != STDIN else read(_HEAD)
-        encoding = encoding or _encoding_of(data)
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
-        line = 1
-        while True:
-            try:
-                text = decoder.decode(data, final=not data)
-            except UnicodeError as error:
-                line += data.count(b"\n", 0, getattr(error, "start", 0))
-                raise UnreadableError(
-                    f"{name_of(path)}, line {line}: not {encoding} text; name its --encoding"
-                ) from None
-            line += text.count("\n")
-            yield text.replace("\ufeff", "")
-            if not data:
-                return
-            data = read(_BLOCK)
-
-
-def _too_long(path: str, line: int | None) -> InputError:
-    where = f"{name_of(path)}, line {line}" if line else name_of(path)
+def too_long(name: str, line: int | None) -> InputError:
+    where = f"{name}, line {line}" if line else name
     return InputError(f"{where}: more than {MAX_TEXT:,} characters, which is the limit")
 
 
-def line_batches(path: str, encoding: str | None, slack: int = 1) -> Iterator[list[str]]:
-    """The whole lines that have arrived, without their ends.
+class Text:
+    """A file's text. `encoding` is the one given, or the one found once the text has been read.
 
-    `slack` allows lines that many times the longest text, for formats that escape characters.
+    `usual` is the encoding of the files beside it.
     """
+
+    def __init__(self, file: File, encoding: str | None = None, usual: str | None = None) -> None:
+        self.file, self.encoding, self._usual = file, encoding, usual
+
+    def _unreadable(self, line: int, problem: str) -> UnreadableError:
+        return UnreadableError(
+            f"{self.file.name}, line {line}: {problem}; mend the line, or name the --encoding"
+        )
+
+    def _in_doubt(self, data: bytes, line: int) -> UnreadableError:
+        """Names the line that is damaged, if one is; else the first that is not UTF-8."""
+        first = fault(data, UTF8, True) or 0
+        stray = None if mostly_utf8(data) else fault(data, "gb18030")
+        problem = "not UTF-8, and its encoding is in doubt"
+        if stray is not None and stray > first:
+            first, problem = stray, "neither UTF-8 nor GB18030"
+        return self._unreadable(line + data.count(b"\n", 0, first), problem)
+
+    def _judge(self, data: bytes, read: Callable[[int], bytes]) -> bytes:
+        """Sets the encoding if it can, and returns all that it read. A pipe is waited for only
+        while the whole lines that have come leave it in doubt."""
+        while len(data) < _SAMPLE:
+            lines = data[: data.rfind(b"\n") + 1] if self.file.is_pipe else b""
+            if not lines.isascii() and (found := encoding_of(lines, False)):
+                self.encoding = found
+                return data
+            if not (more := read(_SAMPLE)):
+                break
+            data += more
+        self.encoding = encoding_of(data, len(data) < _SAMPLE, self._usual)
+        return data
+
+    def _decoded(self) -> Iterator[str]:
+        """ASCII is passed on as it comes, so the encoding is judged where it first matters."""
+        line = 1
+        with self.file.opened() as stream:
+            read = stream.read1 if self.file.is_pipe else stream.read
+            data = read(BLOCK)
+            while not self.encoding and data.isascii() and not (line == 1 and is_wide(data)):
+                if not data:
+                    self.encoding = UTF8
+                    return
+                yield data.decode("ascii")
+                line += data.count(b"\n")
+                data = read(BLOCK)
+            if not self.encoding:
+                data = self._judge(data, read)
+                if not self.encoding:
+                    raise self._in_doubt(data, line)
+            decoder = codecs.getincrementaldecoder(self.encoding)()
+            while True:
+                try:
+                    text = decoder.decode(data, final=not data)
+                except UnicodeError as error:
+                    line += data.count(b"\n", 0, getattr(error, "start", 0))
+                    raise self._unreadable(line, f"not {self.encoding} text") from None
+                line += text.count("\n")
+                yield text.replace("\ufeff", "")
+                if not data:
+                    return
+                data = read(BLOCK)
+
+    def blocks(self) -> Iterator[str]:
+        """With line ends as `\\n`. A lone `\\r` is one only if most lines end that way."""
+        held, by_returns = "", None
+        for block in self._decoded():
+            block, held = held + block, ""
+            if "\r" in block:
+                cut = max(len(block.rstrip("\r")), len(block) - 2)
+                block, held = block[:cut], block[cut:]
+                block = block.replace("\r\r\n", "\n").replace("\r\n", "\n")
+            if by_returns is None and ("\n" in block or "\r" in block):
+                by_returns = block.count("\r") > block.count("\n")
+            yield block.replace("\r", "\n") if by_returns else block
+        yield "\n" * len(held)
+
+    def whole(self) -> str:
+        pieces, size = [], 0
+        for block in self._decoded():
+            pieces.append(block)
+            size += len(block)
+            if size > 2 * MAX_TEXT:
+                raise too_long(self.file.name, None)
+        return "".join(pieces).replace("\r\n", "\n").replace("\r", "\n")
+
+    def line_batches(self) -> Iterator[list[str]]:
+        return line_batches(self.file.name, self.blocks(), MAX_TEXT)
+
+    def lines(self) -> Iterator[str]:
+        return itertools.chain.from_iterable(self.line_batches())
+
+
+def line_batches(name: str, blocks: Iterable[str], longest: int) -> Iterator[list[str]]:
+    """The whole lines that have arrived, without their ends."""
     count, pieces, size = 0, list[str](), 0
-    for block in blocks(path, encoding):
+    for block in blocks:
         *whole, rest = block.split("\n")
         if whole:
             whole[0] = "".join([*pieces, whole[0]])
-            if len(whole[0]) > slack * MAX_TEXT:
-                raise _too_long(path, count + 1)
+            if len(whole[0]) > longest:
+                raise too_long(name, count + 1)
             count, pieces, size = count + len(whole), [], 0
             yield whole
         pieces.append(rest)
         size += len(rest)
-        if size > slack * MAX_TEXT:
-            raise _too_long(path, count + 1)
+        if size > longest:
+            raise too_long(name, count + 1)
     if size:
         yield ["".join(pieces)]
 
 
-def lines(path: str, encoding: str | None, slack: int = 1) -> Iterator[str]:
-    for batch in line_batches(path, encoding, slack):
-        yield from batch
-
-
-def whole_text(path: str, encoding: str | None) -> str:
-    pieces, size = [], 0
-    for block in blocks(path, encoding):
-        pieces.append(block)
-        size += len(block)
-        if size > MAX_TEXT + 1:
-            raise _too_long(path, None)
-    return "".join(pieces)
+def lines(source: Source, encoding: str | None = None) -> Iterator[str]:
+    return Text(file_of(source), encoding).lines()

@@ -1,59 +1,75 @@
-"""Writes tables that a spreadsheet opens rightly, with users' text still text."""
+"""Cells that a spreadsheet opens rightly, with users' text still text."""
 
-import csv
-import io
+import datetime
+import decimal
+import math
 import re
 from collections.abc import Iterable, Sequence
+from typing import IO, Any
 
 from searchnb.errors import InputError
-from searchnb.files.outputs import replacing
+from searchnb.files.grids import MAX_COLUMNS, ErrorCell, Styled, cell_text
+from searchnb.files.workbooks import MAX_ROWS
 
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]")
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
-_XLSX_CELL = 32_767
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?%?")
+_NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff\ud800-\udfff]|_(?=x[0-9A-Fa-f]{4}_)")
+_LONGEST = 32_767  # UTF-16 units in a cell
+_TIMES = datetime.date, datetime.time, datetime.timedelta
 
-Cell = str | float
 
-
-def guarded(cell: Cell) -> Cell:
+def guarded(cell: str) -> str:
     """A leading apostrophe keeps a CSV cell from being run as a formula."""
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
-        return f"'{cell}"
-    return cell
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and guarded(cell[1:]) == cell else cell
 
 
-def write_table(path: str, rows: Iterable[Sequence[Cell]]) -> None:
-    """xlsx or TSV if the name says so, else CSV. The byte-order mark tells Excel it is UTF-8."""
-    with replacing(path) as file:
-        if path.lower().endswith(".xlsx"):
-            file.write(_workbook(rows))
-            return
-        text = io.TextIOWrapper(file, "utf-8-sig", "backslashreplace", newline="")
-        try:
-            writer = csv.writer(text, delimiter="\t" if path.lower().endswith(".tsv") else ",")
-            writer.writerows(map(guarded, row) for row in rows)
-        finally:
-            text.detach()
+def _is_native(value: Any) -> bool:
+    """Whether a workbook can hold it. Its numbers have 15 digits, and its times no zone."""
+    if isinstance(value, decimal.Decimal):
+        return value.is_finite() and len(value.as_tuple().digits) <= 15
+    if isinstance(value, float):
+        return math.isfinite(value)
+    if isinstance(value, _TIMES):
+        return getattr(value, "tzinfo", None) is None and getattr(value, "year", 1900) >= 1900
+    return value is None or (isinstance(value, int) and abs(value) < 10**15)
 
 
-def _workbook(rows: Iterable[Sequence[Cell]]) -> bytes:
+def write_workbook(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
     from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
 
-    book = Workbook()
-    sheet = book.active
-    for r, row in enumerate(rows, 1):
-        for c, value in enumerate(row, 1):
-            if r > 1 << 20 or (isinstance(value, str) and len(value) > _XLSX_CELL):
-                raise InputError(f"row {r} is beyond what an xlsx file can hold; write CSV instead")
-            if isinstance(value, str):
-                escaped = re.sub("[\0-\x08\x0b-\x1f]", lambda m: f"_x{ord(m[0]):04X}_", value)
-                sheet.cell(r, c, escaped).data_type = "s"  # or a leading = would make a formula
-            else:
-                sheet.cell(r, c, value)
-    buffer = io.BytesIO()
-    book.save(buffer)
-    return buffer.getvalue()
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Sheet1")
+
+    def too_much(number: int) -> InputError:
+        return InputError(f"row {number} is beyond what an xlsx file can hold; write CSV instead")
+
+    def cell(value: Any, number: int) -> Any:
+        if isinstance(value, Styled) and _is_native(value.value):
+            made = WriteOnlyCell(sheet, value.value)
+            made.number_format = value.number_format
+            return made
+        if _is_native(value):
+            return value
+        text = _NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", cell_text(value))
+        if 2 * len(text) > _LONGEST and len(text.encode("utf-16-le")) > 2 * _LONGEST:
+            raise too_much(number)
+        if isinstance(value, ErrorCell) or not text.startswith(("=", "#")):
+            return text or None
+        made = WriteOnlyCell(sheet, text)
+        made.data_type = "s"  # not a formula or an error
+        return made
+
+    try:
+        for number, row in enumerate(rows, 1):
+            if number > MAX_ROWS or len(row) > MAX_COLUMNS:
+                raise too_much(number)
+            sheet.append([cell(value, number) for value in row])
+    except BaseException:
+        sheet.close()
+        raise
+    book.save(file)

@@ -14,6 +14,7 @@ from searchnb.runtime.arrays import Array, offsets, owners
 from searchnb.runtime.jit import Kernel
 from searchnb.text.features import KINDS, count_features, find_words, list_features
 from searchnb.text.normalise import WORD_BREAK, normaliser, simplified_forms
+from searchnb.text.phrases import INNER_SPACE
 from searchnb.text.segment import SEGMENTERS, segmenter
 
 _find_words = Kernel(find_words)
@@ -29,7 +30,7 @@ _PROBE = (
 
 @dataclass(frozen=True)
 class Settings:
-    """How a collection cuts text into words. Fixed when it is created."""
+    """How a collection cuts text into words."""
 
     segmenter: str = "rjieba"
     user_words: tuple[str, ...] = ()
@@ -46,10 +47,10 @@ class Settings:
 
 
 def _word_list(words: Iterable[str]) -> tuple[str, ...]:
-    listed = list(words)
+    listed = list(words) if isinstance(words, Iterable) else [None]
     if isinstance(words, str) or not all(isinstance(word, str) for word in listed):
         raise InputError("user words and stop words must be lists of strings")
-    return tuple(sorted({normaliser().normalise(word).strip() for word in listed} - {""}))
+    return tuple(sorted({normaliser().normalise(str(word)).strip() for word in listed} - {""}))
 
 
 class Words(NamedTuple):
@@ -61,7 +62,7 @@ class Words(NamedTuple):
     codes: Array
 
     def spell(self, chosen: Array | slice) -> list[str]:
-        joined = self.codes.tobytes().decode("utf-32-le")
+        joined = self.codes.tobytes().decode("utf-32-le").replace(INNER_SPACE, " ")
         return [joined[a:b].replace(WORD_BREAK, "") for a, b in self.spans[chosen].tolist()]
 
     def vocabulary(self) -> tuple[Array, list[str]]:
@@ -88,7 +89,7 @@ def _encode(text: str) -> Array:
 
 def word_keys(words: Sequence[str]) -> Array:
     """The keys of words that are already normalised and segmented."""
-    codes = _encode(" ".join(words))
+    codes = _encode(WORD_BREAK.join(words).replace(" ", INNER_SPACE).replace(WORD_BREAK, " "))
     return _find_words.sized(2 * len(codes))(codes, 1, _NO_KEYS)[2]
 
 
@@ -97,7 +98,7 @@ class Analyzer:
         self.settings = settings
         self.normalise, self.joined = normaliser().normalise, normaliser().joined
         self._cut = segmenter(settings.segmenter, settings.user_words)
-        self.stop_keys = np.sort(word_keys([w for w in settings.stop_words if " " not in w]))
+        self.stop_keys = np.sort(word_keys(settings.stop_words))
 
     def codes(self, texts: Sequence[str]) -> Array:
         """Normalise and segment texts into the form that the kernels read."""

@@ -24,7 +24,7 @@ _ODD = np.int64(-0x61C8864680B583EB)
 # Scripts by fixed ranges, not by `unicodedata`, so that keys do not change with Python's version.
 # From _SYLLABLE up, one character means enough to be a feature.
 _SPACE, _MARK, _LETTER, _SYLLABLE, _HAN, _EMOJI = range(6)
-_SCRIPT = np.full(0x20001, _MARK, np.uint8)
+SCRIPTS = np.full(0x20001, _MARK, np.uint8)
 for _script, _spans in {
     _LETTER: "30-39 41-5a 61-7a c0-d6 d8-f6 f8-1fff 2c00-2dff a4d0-abff fb00-fdff 10000-1cfff",
     _MARK: "589-589 60c-60c 61b-61f 6d4-6d4 964-965",
@@ -35,7 +35,7 @@ for _script, _spans in {
 }.items():
     for _span in _spans.split():
         _first, _last = (int(end, 16) for end in _span.split("-"))
-        _SCRIPT[_first : _last + 1] = _script
+        SCRIPTS[_first : _last + 1] = _script
 
 
 @helper
@@ -51,7 +51,7 @@ def _key(kind: int, state: np.int64, telling: bool) -> np.int64:
 
 @helper
 def _script_of(code: int) -> int:
-    return _SCRIPT[min(code, 0x20000)]  # type: ignore[no-any-return]
+    return SCRIPTS[min(code, 0x20000)]  # type: ignore[no-any-return]
 
 
 @helper

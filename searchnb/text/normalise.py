@@ -1,8 +1,9 @@
 """Folds the spellings of a text into one: NFKC, case, and Traditional to Simplified."""
 
+import itertools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 WORD_BREAK = "\0"
@@ -11,6 +12,21 @@ TEXT_BREAK = "\x1e"
 # NFKC would replace these anyway, but without them most Chinese text passes its quick check.
 _REPLACED = ((WORD_BREAK, " "), *zip("，：！？（）；\u3000", ",:!?(); ", strict=True))
 _nfkc = partial(unicodedata.normalize, "NFKC")
+_nfkd = partial(unicodedata.normalize, "NFKD")
+_MAYBE_MARKS = re.compile("[^\0-\u02ff\u3400-\u9fff\uac00-\ud7ff]{100,}")
+
+
+def _with_marks_in_order(match: re.Match[str]) -> str:
+    """NFKC sorts combining marks in quadratic time, unless they are sorted already."""
+    decomposed = "".join(map(_nfkd, match[0]))
+    runs = itertools.groupby(decomposed, lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
+
+
+def _safely_nfkc(pieces: list[str]) -> Iterator[str]:
+    if max(map(len, pieces)) > 500:
+        pieces = [_MAYBE_MARKS.sub(_with_marks_in_order, piece) for piece in pieces]
+    return map(_nfkc, pieces)
 
 
 @cache
@@ -48,7 +64,7 @@ class Normaliser:
         elif not unicodedata.is_normalized("NFKC", text):
             # One odd character sends a whole string down the slow path, so strings are kept short.
             mark = TEXT_BREAK if len(texts) > text.count(",") else ","
-            text = mark.join(map(_nfkc, text.split(mark)))
+            text = mark.join(_safely_nfkc(text.split(mark)))
         return self._traditional(self._simplify, text.casefold())
 
 
