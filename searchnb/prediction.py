@@ -20,7 +20,8 @@ class Prediction:
     """The answer for one text.
 
     `label` is the best label, or None if there is no answer, and then `reason` says why.
-    `probability` is the best class's, and 0 for a text with nothing known.
+    `probability` is the best class's, and 0 for a text with nothing known. `commit` is the number
+    of the commit that answered.
 
     >>> from searchnb import Classifier
     >>> clf = Classifier.create("prediction")
@@ -32,12 +33,17 @@ class Prediction:
     'nothing_known'
     """
 
-    __slots__ = ("_classes", "_row", "_thresholds", "label", "probability")
+    __slots__ = ("_classes", "_row", "_thresholds", "commit", "label", "probability")
 
     def __init__(
-        self, classes: list[str], row: Array, minimum: float, thresholds: Array | None = None
+        self,
+        classes: list[str],
+        row: Array,
+        minimum: float,
+        thresholds: Array | None = None,
+        commit: int = 0,
     ) -> None:
-        self._classes, self._row, self._thresholds = classes, row, thresholds
+        self._classes, self._row, self._thresholds, self.commit = classes, row, thresholds, commit
         best = int(row.item(-1))
         if best >= 0:
             self.probability: float = row.item(best)
@@ -120,9 +126,14 @@ class Predictions(Sequence[Prediction]):
     """
 
     def __init__(
-        self, classes: list[str], rows: Array, minimum: float, thresholds: Array | None = None
+        self,
+        classes: list[str],
+        rows: Array,
+        minimum: float,
+        thresholds: Array | None = None,
+        commit: int = 0,
     ) -> None:
-        self.classes, self._rows = list(classes), rows
+        self.classes, self._rows, self.commit = list(classes), rows, commit
         self._minimum, self._thresholds = minimum, thresholds
 
     @property
@@ -201,11 +212,11 @@ class Predictions(Sequence[Prediction]):
     def __getitem__(self, index: slice) -> "Predictions": ...
     def __getitem__(self, index: int | slice) -> "Prediction | Predictions":
         kind = Predictions if isinstance(index, slice) else Prediction
-        return kind(self.classes, self._rows[index], self._minimum, self._thresholds)
+        return kind(self.classes, self._rows[index], self._minimum, self._thresholds, self.commit)
 
     def __iter__(self) -> Iterator[Prediction]:
         classes, minimum, thresholds = self.classes, self._minimum, self._thresholds
-        return (Prediction(classes, row, minimum, thresholds) for row in self._rows)
+        return (Prediction(classes, row, minimum, thresholds, self.commit) for row in self._rows)
 
     def __repr__(self) -> str:
         return f"<Predictions for {len(self):,} texts>"

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from searchnb.counts.sheet import DAMPED, Rows, Sheet, add_up, look_up, packed, text_scale
+from searchnb.counts.sheet import DAMPED, Packed, Rows, Sheet, add_up, packed, text_scale
+from searchnb.counts.slots import look_up
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.jit import Kernel, helper
 from searchnb.text.analyzer import Features
@@ -65,16 +66,12 @@ _summarise_rows = Kernel(_summarise)
 
 @Kernel
 def _summarise_texts(
-    codes: Array,
-    texts: int,
-    stop_keys: Array,
-    slots: Array,
-    mask: int,
-    data: Array,
-    class_terms: Array,
+    codes: Array, texts: int, stop_keys: Array, sheet: Packed, class_terms: Array
 ) -> tuple[Array, Array, Array]:
+    slots, patches, data, mask, _, _ = sheet
     starts, keys, repeats = count_features(codes, texts, stop_keys, KINDS)
-    return _summarise(starts, keys, repeats, look_up(slots, keys, mask), data, class_terms)
+    places = look_up(slots, patches, keys, mask)
+    return _summarise(starts, keys, repeats, places, data, class_terms)
 
 
 def summarise(
@@ -82,7 +79,7 @@ def summarise(
 ) -> Summary:
     """The sheet must have been packed with peaks."""
     run = _summarise_texts.sized((20 + 2 * class_terms.shape[2]) * len(codes))
-    return Summary(*run(codes, texts, stop_keys, sheet.slots, sheet.mask, sheet.data, class_terms))
+    return Summary(*run(codes, texts, stop_keys, sheet.packed, class_terms))
 
 
 def summarise_own(features: Features, rows: Rows, class_terms: Array) -> Summary:

@@ -7,12 +7,14 @@ Every method scores a text in the same form, where x(f) is the text's own weight
 The scores times the text's `sharpness` are its evidence, and their softmax its probabilities.
 """
 
+import copy
 import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from searchnb.counts.slots import GONE, empty_slots, insert, look_up
 from searchnb.counts.statistics import MAX_REPEATS
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.jit import Kernel, helper
@@ -27,6 +29,9 @@ DAMPED = 3  # x = sqrt(occurrences), scale = 1 / sqrt(1 + sum of x squared)
 
 PRIOR, SLOPE, TEMPERING = range(3)  # the rows of `class_terms`
 
+Packed = tuple[Array, Array, Array, int, int, int]  # a sheet, as the kernels take it
+
+_MOST_PATCHES = 1 << 16
 _DENSE = -1
 _AHEAD = 12  # floats past a row's start that are fetched early, as a row may cross a cache line
 
@@ -102,46 +107,6 @@ def _pack(
                 n += 2
         n += width if dense else 0
     return places, data[: n + _AHEAD + 1]
-
-
-# A slot holds 31 bits that check the key, then the row's place; or -1. Other bits choose the slot.
-
-
-@helper
-def _home(key: int, size: int) -> int:
-    return ((key >> 29) & 0x7FFFFFFF) * size >> 31
-
-
-@helper
-def _check(key: int) -> int:
-    return ((key >> 14) ^ (key >> 45)) & 0x7FFFFFFF
-
-
-@Kernel
-def _insert(slots: Array, keys: Array, places: Array, shift: int) -> None:
-    for i in range(len(keys)):
-        if places[i] >= 0:
-            slot = _home(keys[i], len(slots))
-            while slots[slot] >= 0:
-                slot = slot + 1 if slot + 1 < len(slots) else 0
-            slots[slot] = _check(keys[i]) << 32 | (places[i] + shift)
-
-
-@helper
-def look_up(slots: Array, keys: Array, mask: int) -> Array:
-    # The first loop has no branch, so the processor waits for many cache misses at once.
-    places = np.empty(len(keys), np.int64)
-    for i in range(len(keys)):
-        places[i] = slots[np.uint64(_home(keys[i] & mask, len(slots)))]
-    for i in range(len(keys)):
-        found, check = places[i], _check(keys[i] & mask)
-        if (found >= 0) & (found >> 32 != check):
-            slot = _home(keys[i] & mask, len(slots))
-            while found >= 0 and found >> 32 != check:
-                slot = slot + 1 if slot + 1 < len(slots) else 0
-                found = slots[slot]
-        places[i] = (found & 0xFFFFFFFF) | (found >> 63)
-    return places
 
 
 @helper
@@ -228,36 +193,20 @@ _add_up_rows = Kernel(add_up)
 
 @helper
 def _evidence(
-    codes: Array,
-    texts: int,
-    stop_keys: Array,
-    kinds: int,
-    slots: Array,
-    mask: int,
-    data: Array,
-    class_terms: Array,
-    weighing: int,
+    codes: Array, texts: int, stop_keys: Array, sheet: Packed, class_terms: Array
 ) -> Array:
+    slots, patches, data, mask, kinds, weighing = sheet
     starts, keys, repeats = count_features(codes, texts, stop_keys, kinds)
-    return add_up(starts, keys, repeats, look_up(slots, keys, mask), data, class_terms, weighing)
+    places = look_up(slots, patches, keys, mask)
+    return add_up(starts, keys, repeats, places, data, class_terms, weighing)
 
 
 _evidence_rows = Kernel(_evidence)
 
 
 @Kernel
-def _score(
-    codes: Array,
-    texts: int,
-    stop_keys: Array,
-    kinds: int,
-    slots: Array,
-    mask: int,
-    data: Array,
-    class_terms: Array,
-    weighing: int,
-) -> Array:
-    rows = _evidence(codes, texts, stop_keys, kinds, slots, mask, data, class_terms, weighing)
+def _score(codes: Array, texts: int, stop_keys: Array, sheet: Packed, class_terms: Array) -> Array:
+    rows = _evidence(codes, texts, stop_keys, sheet, class_terms)
     width = class_terms.shape[2]
     for text in range(texts):
         best = soften(rows[text], width)
@@ -295,31 +244,46 @@ class Sheet:
         mask: int,
         peaked: bool,
     ) -> None:
-        self._kinds, self._weighing, self.mask = kinds, weighing, mask
-        self.slots = np.full(2 * cells + 1, -1, np.int64)
-        # Room for the worst case: pages that stay unused cost nothing.
-        self.data = np.zeros((11 if peaked else 6) * cells + _AHEAD + 1, np.float32)
-        shift = 0
+        self._width, self._peaked = width, peaked
+        # Room for the worst case, and for patches: pages that stay unused cost nothing.
+        data = np.zeros((12 if peaked else 7) * cells + _AHEAD + 1, np.float32)
+        slots, used = empty_slots(cells), 0
         for rows in parts:
-            places, data = packed(rows, width, peaked)
-            _insert.sized(2 * len(places))(self.slots, rows.keys, places, shift)
-            self.data[shift : shift + len(data)] = data
-            shift += len(data) - _AHEAD - 1
+            places, packed_rows = packed(rows, width, peaked)
+            known = places >= 0
+            insert(slots, rows.keys[known], places[known] + used)
+            data[used : used + len(packed_rows)] = packed_rows
+            used += len(packed_rows) - _AHEAD - 1
+        self.packed: Packed = slots, empty_slots(0), data, mask, kinds, weighing
+        self._room = [(used, 0)]  # floats and patches in use, until another sheet takes them over
+
+    def patched(self, features: Array, rows: Rows) -> "Sheet | None":
+        """A sheet in which these features have those rows, or no row. None if there is no room.
+
+        The new rows go behind the old ones, which stay as they are for whoever still reads them.
+        """
+        slots, patches, data, *rest = self.packed
+        try:
+            used, count = self._room.pop()
+        except IndexError:
+            return None
+        most = min(len(slots) // 8, _MOST_PATCHES)
+        places, packed_rows = packed(rows, self._width, self._peaked)
+        if count + len(features) > most or used + len(packed_rows) > len(data):
+            return None
+        data[used : used + len(packed_rows)] = packed_rows
+        moved = np.full(len(features), GONE)
+        moved[features.searchsorted(rows.keys)] = np.where(places < 0, GONE, places + used)
+        patches = patches.copy() if len(patches) > 1 else empty_slots(most)
+        count += insert(patches, features, moved)
+        sheet = copy.copy(self)
+        sheet.packed = slots, patches, data, rest[0], rest[1], rest[2]
+        sheet._room = [(used + len(packed_rows) - _AHEAD - 1, count)]
+        return sheet
 
     def score(
         self, codes: Array, texts: int, stop_keys: Array, class_terms: Array, answer: bool
     ) -> Array:
         """Evidence; or with `answer`, probabilities and then the winner's position or -1."""
-        return (_score if answer else _evidence_rows).sized(
-            (15 + class_terms.shape[2]) * len(codes)
-        )(
-            codes,
-            texts,
-            stop_keys,
-            self._kinds,
-            self.slots,
-            self.mask,
-            self.data,
-            class_terms,
-            self._weighing,
-        )
+        run = (_score if answer else _evidence_rows).sized((15 + self._width) * len(codes))
+        return run(codes, texts, stop_keys, self.packed, class_terms)

@@ -96,9 +96,12 @@ class Answering:
     `several` has the fitted thresholds of a multi-label collection, and is None for another.
     """
 
-    def __init__(self, classes: list[str], several: Parameters | None, request: Request) -> None:
+    def __init__(
+        self, classes: list[str], several: Parameters | None, request: Request, commit: int = 0
+    ) -> None:
         labels, minimum, precision = request
         require_minimum(minimum)
+        self._commit = commit
         self.plain = labels is None and not minimum and not precision  # nothing is asked
         self._classes, self._first = classes, int(classes[0] == NO_CLASS)
         self._floors = np.full(len(classes), float(minimum))
@@ -144,4 +147,4 @@ class Answering:
             rows = rows[:, np.append(columns, -1)]
             rows[:, -1] = np.where(rows[:, -1] < 0, rows[:, -1], columns.searchsorted(rows[:, -1]))
             thresholds = None if thresholds is None else thresholds[columns]
-        return Predictions(self._shown, rows, 0, thresholds)
+        return Predictions(self._shown, rows, 0, thresholds, self._commit)

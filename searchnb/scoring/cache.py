@@ -1,16 +1,17 @@
 """Keeps scorers and fits for a collection's newest commit."""
 
-import threading
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from searchnb.collection.collection import Collection
 from searchnb.collection.snapshot import Snapshot
+from searchnb.collection.steadiness import steady_views
 from searchnb.documents import NO_CLASS
 from searchnb.errors import CollectionError
 from searchnb.methods import choose, from_spec
 from searchnb.methods.base import Method, Parameters
+from searchnb.runtime.locking import CacheLock
 from searchnb.scoring.fitting import fresh_fit, is_stale
 from searchnb.scoring.leaving_out import precision_curves
 from searchnb.scoring.precision import Curves, Thresholds
@@ -42,7 +43,7 @@ def _as_of(snapshot: Snapshot, parameters: Parameters) -> Fit:
     return Fit(parameters, sizes, snapshot.manifest.changes)
 
 
-def _refit(defer: bool, staged: Snapshot) -> Fit | None:
+def next_fit(defer: bool, staged: Snapshot) -> Fit | None:
     """The default method's fit. The thresholds of a stored precision are part of it."""
     method, kept = default_method(staged), staged.manifest.fit
     fit, precision = fresh_fit(method, staged, kept, defer), staged.configuration.precision
@@ -74,15 +75,18 @@ def _curves(
 
 
 class ScorerCache:
+    """Each method has a lock of its own, so that no answer waits for another method's fit."""
+
     def __init__(self, root: str, timeout: float, defer: bool) -> None:
-        self.collection = Collection(root, timeout, defer, partial(_refit, defer))
-        self._curves: dict[Method, tuple[Any, Fit, Curves]] = {}
-        self._fits: dict[Method, Fit | None] = {}  # of methods that are not the default
-        self._scorers: tuple[Snapshot | None, dict[Any, Scorer]] = None, {}
-        self._lock = threading.Lock()
+        self.collection = Collection(root, timeout, defer, partial(next_fit, defer))
+        self.forget()
 
     def forget(self) -> None:
-        self._fits, self._scorers, self._curves = {}, (None, {}), {}
+        self._curves: dict[Method, tuple[Any, Fit, Curves]] = {}
+        self._fits: dict[Method, Fit | None] = {}  # of methods that are not the default
+        self._locks: dict[Method, CacheLock] = {}
+        self._newest: dict[Method, Scorer] = {}  # the default's, and a few others
+        self._by_name: dict[str | None, Scorer] = {}  # for calls without options
 
     def info(self) -> dict[str, Any]:
         return self.collection.current().describe()
@@ -91,34 +95,53 @@ class ScorerCache:
         return self.collection.current().manifest.commit
 
     def scorer(self, name: str | None, options: Mapping[str, Any]) -> Scorer:
-        snapshot, (scored, scorers) = self.collection.current(), self._scorers
-        request = choose(default_method(snapshot), name, options) if options else name
-        if scored is snapshot and (scorer := scorers.get(request)):
+        snapshot = self.collection.current()
+        if options:
+            scorer = self._newest.get(choose(default_method(snapshot), name, options))
+        else:
+            scorer = self._by_name.get(name)
+        if scorer and scorer.corpus is snapshot:
             return scorer
         with self.collection.reading() as snapshot:
             scorer = self.scorer_on(snapshot, choose(default_method(snapshot), name, options))
-        scored, scorers = self._scorers
-        if scored is snapshot and not options:
-            scorers[name] = scorer
+        if not options:
+            self._by_name[name] = scorer
         return scorer
 
     def scorer_on(self, snapshot: Snapshot, method: Method) -> Scorer:
         require_documents(snapshot)
-        with self._lock:
-            if self._scorers[0] is not snapshot or len(self._scorers[1]) > 2 * _MOST_SCORERS:
-                self._scorers = snapshot, {}
-            scorers = self._scorers[1]
-            if method not in scorers:
-                fit = snapshot.manifest.fit
-                if method != default_method(snapshot) or snapshot.outdated or not fit:
-                    fit = fresh_fit(method, snapshot, self._fits.get(method), self.collection.defer)
-                    self._fits[method] = fit
-                parameters = fit.parameters if fit else {}
-                stored = parameters.get("precision")
-                assurance = Assurance(
-                    partial(_curves, self._curves, snapshot, method, parameters),
-                    snapshot.configuration.precision,
-                    Thresholds(*stored) if stored else None,
-                )
-                scorers[method] = Scorer(snapshot, method, parameters, assurance)
-            return scorers[method]
+        with self._locks.setdefault(method, CacheLock()):
+            earlier = self._newest.get(method)
+            if earlier and earlier.corpus is snapshot:
+                return earlier
+            scorer = self._new_scorer(snapshot, method)
+            if earlier:
+                scorer.take_over(earlier)
+            self._keep(scorer, default_method(snapshot))
+            return scorer
+
+    def _keep(self, scorer: Scorer, default: Method) -> None:
+        """Other methods' scorers go when they are of an older commit, or too many."""
+        newest = self._newest.copy()
+        others = [m for m in newest if m != default and newest[m].corpus is scorer.corpus]
+        kept = {m: newest[m] for m in (default, *others[-_MOST_SCORERS:]) if m in newest}
+        self._newest = {**kept, scorer.method: scorer}
+        self._by_name = {n: s for n, s in self._by_name.copy().items() if s in kept.values()}
+        if len(self._locks) > 100 * _MOST_SCORERS:  # options have no end
+            self._locks, self._fits, self._curves = {}, {}, {}
+
+    def _new_scorer(self, snapshot: Snapshot, method: Method) -> Scorer:
+        fit, views = snapshot.manifest.fit, None
+        if method != default_method(snapshot) or snapshot.outdated or not fit:
+            fit = fresh_fit(method, snapshot, self._fits.get(method), self.collection.defer)
+            self._fits[method] = fit
+        elif method.fitted:
+            views = steady_views(snapshot)
+        parameters = fit.parameters if fit else {}
+        stored = parameters.get("precision")
+        assurance = Assurance(
+            partial(_curves, self._curves, snapshot, method, parameters),
+            snapshot.configuration.precision,
+            Thresholds(*stored) if stored else None,
+        )
+        return Scorer(snapshot, method, parameters, assurance, views)

@@ -1,11 +1,12 @@
 """Scores texts by one method on one state of a collection."""
 
-import threading
 import time
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+import numpy as np
 
 from searchnb.collection.corpus import Corpus, Corrections
 from searchnb.collection.frequencies import IndexCounts
@@ -13,11 +14,13 @@ from searchnb.collection.snapshot import Snapshot
 from searchnb.collection.views import Views
 from searchnb.counts.peaks import Summary, summarise
 from searchnb.counts.sheet import Rows, Sheet
+from searchnb.counts.table import CountTable
 from searchnb.documents import NO_CLASS
 from searchnb.errors import PrecisionWarning
 from searchnb.methods.base import Method, Parameters
 from searchnb.runtime.arrays import Array, unique
 from searchnb.runtime.jit import compiling
+from searchnb.runtime.locking import CacheLock
 from searchnb.scoring.answering import Answering, Request, require_classes
 from searchnb.scoring.corrections import corrected_among
 from searchnb.scoring.precision import (
@@ -30,7 +33,7 @@ from searchnb.scoring.precision import (
 )
 from searchnb.scoring.stacking import FurtherEvidence, further_evidence
 from searchnb.text.analyzer import Analyzer
-from searchnb.text.features import WORD
+from searchnb.text.features import CLASS_MASK, WORD
 
 if TYPE_CHECKING:
     from searchnb.methods.multilabel.head import Head
@@ -61,9 +64,11 @@ class Refinements(NamedTuple):
 
 
 class SheetScorer(ABC):
-    """Every commit changes every score, so at first only the rows that a call needs are worked
-    out. Once that has cost as much as working out all rows would, all are, and kept.
+    """At first only the rows that a call needs are worked out. Once that has cost as much as
+    working out all rows would, all are, and kept.
     """
+
+    commit = 0  # the number of the one that it answers from
 
     def __init__(
         self,
@@ -87,7 +92,7 @@ class SheetScorer(ABC):
         self._credit, self._character_cost = _CELL * cells, _CHARACTER
         self._mask = -1
         self._sheet: Sheet | None = None
-        self._lock = threading.Lock()
+        self._lock, self._packing = CacheLock(), False
 
     @abstractmethod
     def all_rows(self) -> tuple[Iterable[Rows], int]:
@@ -102,12 +107,25 @@ class SheetScorer(ABC):
             parts, cells, width, method.kinds, method.weighing, self._mask, bool(self.head)
         )
 
-    def expect(self, characters: int) -> None:
-        """Get ready for this much text."""
-        worthwhile = characters * self._character_cost > self._credit
-        if not self._sheet and worthwhile and (compiling() or characters > _LARGE_JOB):
-            with self._lock:
+    @property
+    def ready(self) -> bool:
+        """Whether all rows are worked out, so that no call will stop to do that."""
+        return self._sheet is not None
+
+    def get_ready(self) -> None:
+        with self._lock:
+            self._packing = True
+            try:
                 self._sheet = self._sheet or self._packed(*self.all_rows())
+            finally:
+                self._packing = False
+
+    def expect(self, characters: int) -> None:
+        """Get ready if this much text makes that worthwhile. A little waits for no other thread."""
+        if self._sheet or characters * self._character_cost <= self._credit:
+            return
+        if characters > _LARGE_JOB or (compiling() and not self._packing):
+            self.get_ready()
 
     def _sheet_for(self, codes: Array, texts: int) -> Sheet:
         self.expect(len(codes))
@@ -164,7 +182,7 @@ class SheetScorer(ABC):
         key = (minimum, repr(precision)) if labels is None else None
         if not (answering := self._answerings.get(key)):
             request = Request(labels, minimum, self.thresholds(precision))
-            answering = Answering(self.labels, self.label_thresholds, request)
+            answering = Answering(self.labels, self.label_thresholds, request, self.commit)
             if key and len(self._answerings) < _MOST_ANSWERINGS:
                 self._answerings[key] = answering
         return answering
@@ -179,6 +197,14 @@ class SheetScorer(ABC):
         return rows
 
 
+def _changed_features(old: CountTable, new: CountTable, kinds: int) -> Array:
+    """Runs that both tables have are the same objects, and are passed over."""
+    shared = {id(run) for run in old.runs} & {id(run) for run in new.runs}
+    runs = [run for run in new.runs if id(run) not in shared]
+    runs += [run.negated() for run in old.runs if id(run) not in shared]
+    return unique(CountTable(runs, new.columns).merged(kinds).keys & ~CLASS_MASK)
+
+
 class Scorer(SheetScorer):
     def __init__(
         self,
@@ -186,8 +212,11 @@ class Scorer(SheetScorer):
         method: Method,
         parameters: Parameters,
         assurance: Assurance | None = None,
+        views: Views | None = None,
     ) -> None:
-        views = Views(corpus)
+        self._views = views = views or Views(corpus)
+        self._parameters = parameters
+        self.commit = corpus.manifest.commit if isinstance(corpus, Snapshot) else 0
         self.corpus, self._rule = corpus, method.rule(views, parameters)
         self._indexes = None
         if method.asks_indexes and isinstance(corpus, Snapshot):
@@ -206,6 +235,24 @@ class Scorer(SheetScorer):
         if self._indexes:
             self._credit = _INDEX_WORD * int(corpus.totals[:, WORD, 0].sum())
             self._character_cost = _INDEX_CHARACTER * len(self.labels)
+
+    def take_over(self, earlier: "Scorer") -> None:
+        """Keep an earlier commit's sheet, with new rows for the features whose counts changed."""
+        old, new = earlier.corpus, self.corpus
+        if not (
+            earlier._sheet
+            and self.method.fitted
+            and (earlier.labels, earlier._parameters) == (self.labels, self._parameters)
+            and old.analyzer is new.analyzer
+            and np.array_equal(old.slots, new.slots)
+            and np.array_equal(earlier._views.totals, self._views.totals)
+            and np.array_equal(earlier._views.documents, self._views.documents)
+        ):
+            return
+        table = new.table(self.method.statistic)
+        features = _changed_features(old.table(self.method.statistic), table, self.method.kinds)
+        rows = self._rule.rows(new.cells(table.select(features)))
+        self._sheet = earlier._sheet.patched(features, rows)
 
     def all_rows(self) -> tuple[Iterable[Rows], int]:
         table = self._indexes.table() if self._indexes else self.corpus.table(self.method.statistic)

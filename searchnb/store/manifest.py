@@ -1,6 +1,7 @@
 """The manifest: one file that names the committed state. Replacing it is the commit."""
 
 import json
+import math
 import os
 import re
 import zlib
@@ -124,6 +125,8 @@ class Manifest(NamedTuple):
     changes: int = 0  # documents ever added or removed
     commit: int = 0  # the number of the newest
     compacted: int = 0  # what commits up to this one removed is no longer on disk
+    # If not empty, what the fit scores by: an earlier (documents,), then each class's totals.
+    steady: tuple[tuple[int, ...], ...] = ()
 
     def shared_files(self) -> Iterator[tuple[str, int]]:
         """The files that belong to no class, each with its checksum."""
@@ -184,6 +187,9 @@ def parse_manifest(content: Any) -> Manifest:
         raw = Manifest(**content)
         if "presence" not in raw.tables:
             raise ValueError(raw.tables)
+        steady = tuple(tuple(map(int, row)) for row in raw.steady)
+        if steady and list(map(len, steady)) != [1, *[math.prod(TOTALS_SHAPE)] * len(raw.classes)]:
+            raise ValueError(steady)
         return Manifest(
             SettingsEntry(*map(int, raw.settings)),
             dict(raw.options),
@@ -196,7 +202,12 @@ def parse_manifest(content: Any) -> Manifest:
             Fit(*raw.fit) if raw.fit else None,
             tuple(map(_class, content["classes"])),
             tuple(VolumeEntry(*map(int, entry)) for entry in raw.journal),
-            *map(int, (raw.documents, raw.serial, raw.changes, raw.commit, raw.compacted)),
+            int(raw.documents),
+            int(raw.serial),
+            int(raw.changes),
+            int(raw.commit),
+            int(raw.compacted),
+            steady,
         )
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
         raise DamageError(f"{MANIFEST} cannot be read") from None
