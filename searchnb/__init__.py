@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from searchnb.collection.undoing import Undone
     from searchnb.documents import Document
     from searchnb.evaluation.audit import Suspect
+    from searchnb.evaluation.comparing import Comparison, Difference
     from searchnb.evaluation.label_sets import MultiLabelEvaluation
     from searchnb.evaluation.metrics import Evaluation, Mistake
     from searchnb.evaluation.tuning import Trial, Tuning
@@ -36,7 +37,9 @@ __all__ = [
     "Classifier",
     "CollectionError",
     "Commit",
+    "Comparison",
     "DamageError",
+    "Difference",
     "Document",
     "Evaluation",
     "Explanation",
@@ -60,6 +63,8 @@ __all__ = [
 
 # Imported on first use, so that `searchnb --help` loads neither numpy nor a dictionary.
 _MODULES = {
+    "Comparison": "evaluation.comparing",
+    "Difference": "evaluation.comparing",
     "CheckReport": "collection.checking",
     "Classifier": "classifier",
     "Commit": "collection.history",

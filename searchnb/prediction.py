@@ -201,7 +201,13 @@ class Predictions(Sequence[Prediction]):
 
     def as_dicts(self, top: int = 1) -> list[dict[str, Any]]:
         """Each text's `as_dict`."""
-        return [prediction.as_dict(top) for prediction in self]
+        if top > 1 or self.multi_label:
+            return [prediction.as_dict(top) for prediction in self]
+        pairs = zip(self.labels, self.confidence.tolist(), strict=True)
+        shapes = [{"label": label, "probability": probability} for label, probability in pairs]
+        for unanswered in np.flatnonzero(self.verdicts < 0).tolist():
+            shapes[unanswered] = self[unanswered].as_dict()
+        return shapes
 
     def __len__(self) -> int:
         return len(self._rows)

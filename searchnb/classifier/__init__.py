@@ -1,13 +1,12 @@
 """The library's front: one object for each collection or exported file."""
 
-from searchnb.classifier.answering import Answering
 from searchnb.classifier.browsing import Browsing
 from searchnb.classifier.keeping import Keeping
 from searchnb.classifier.measuring import Measuring
 from searchnb.classifier.writing import Writing
 
 
-class Classifier(Answering, Writing, Browsing, Measuring, Keeping):
+class Classifier(Writing, Browsing, Measuring, Keeping):
     """A collection of labelled texts that classifies others. Get one from `create` or `open`.
 
     Threads may share it, and it can be sent to a process. Wherever a `method` can be named,

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from searchnb.classifier.base import Base
+from searchnb.classifier.answering import Answering
+from searchnb.classifier.base import Path
 from searchnb.classifier.writing import Rows, documents_of
+from searchnb.errors import InputError
 from searchnb.methods import choose
 from searchnb.scoring.cache import as_default, default_method
 
 if TYPE_CHECKING:
     from searchnb.evaluation.audit import Suspect
+    from searchnb.evaluation.comparing import Comparison
     from searchnb.evaluation.metrics import Evaluation
     from searchnb.evaluation.tuning import Tuning
     from searchnb.scoring.precision import Precision
 
 
-class Measuring(Base):
+class Measuring(Answering):
     def evaluate(
         self,
         rows: Rows | None = None,
@@ -46,6 +49,28 @@ class Measuring(Base):
         with self._collection.reading() as snapshot:
             chosen = choose(default_method(snapshot), method, options)
             return evaluate(self._full, snapshot, chosen, tests, folds, min_probability, precision)
+
+    def compare(self, other: Answering | Path, rows: Rows, **choices: Any) -> Comparison:
+        """Which test texts are answered better and worse than by another, and if that is chance.
+
+        Args:
+            other: A classifier, or the path of a collection or an export.
+            rows: The test set, as for `add_many`.
+            **choices: For both sides' `classify_many`, such as `min_probability`.
+
+        >>> _ = clf.export("before.snb"), clf.add("天气", "台风明天登陆")
+        >>> comparison = clf.compare("before.snb", [("天气", "台风登陆"), ("体育", "主队晋级")])
+        >>> [difference.text for difference in comparison.better], comparison.significant
+        (['台风登陆'], False)
+        """
+        from searchnb.evaluation.comparing import compare
+
+        if not (tests := list(documents_of(rows))):
+            raise InputError("the test set is empty")
+        texts = [document.text for document in tests]
+        sides = self, other if isinstance(other, Answering) else Answering(other)
+        ours, theirs = (side.classify_many(texts, **choices) for side in sides)
+        return compare(tests, ours.label_sets, theirs.label_sets)
 
     def tune(
         self,
@@ -97,6 +122,21 @@ class Measuring(Base):
         'refit'
         """
         self.set_method(None)
+
+    def maintain(self) -> bool:
+        """Do the refit and the large merges that `defer` put off, and get ready to answer fast.
+
+        Call it from a thread of its own. Answers and writes go on meanwhile, and it is quick when
+        nothing is due. Returns whether it made a commit, after which more may be due.
+
+        >>> service = Classifier.open(clf.path, defer=True)
+        >>> _ = service.add_many([("体育", "联赛今晚开幕"), ("财经", "股市午后反弹")])
+        >>> service.maintain(), service.maintain()
+        (True, False)
+        """
+        from searchnb.scoring.upkeep import maintain
+
+        return maintain(self._full)
 
     def set_method(self, method: str | None, **options: Any) -> None:
         """Make a method the default, and store the statistics that it needs.

@@ -10,6 +10,7 @@ from typing import BinaryIO
 from searchnb.collection.draft import Draft
 from searchnb.collection.migration import Format1Snapshot, parse_format_1
 from searchnb.collection.snapshot import Snapshot
+from searchnb.collection.steadiness import steadied
 from searchnb.collection.transaction import Transaction
 from searchnb.errors import CollectionError, DamageError
 from searchnb.store import locks
@@ -184,6 +185,7 @@ class Collection:
             if unfitted := transaction.finish():
                 staged = Snapshot(self.folder, draft.configuration, unfitted, base)
                 fitted = draft.files.with_fit(unfitted, self._refit(staged))
+                fitted = steadied(base.manifest, fitted)
                 stage_manifest(self.folder, fitted)
                 manifest = fitted
         finally:

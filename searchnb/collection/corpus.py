@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from searchnb.counts.statistics import PRESENCE, kind_totals
 from searchnb.counts.table import CountTable, Run
 from searchnb.documents import Document, batches, bulk
 from searchnb.runtime.arrays import Array, unique
+from searchnb.runtime.lazy import lazy
 from searchnb.text.analyzer import Analyzer
 from searchnb.text.features import CLASS_MASK, DOCUMENT
 
@@ -48,7 +48,7 @@ class Roster(NamedTuple):
 class Memo:
     """Remembers values derived from something that does not change."""
 
-    @cached_property
+    @lazy
     def _remembered(self) -> dict[Hashable, Any]:
         return {}
 
@@ -98,7 +98,7 @@ class Corpus(Memo, ABC):
     def sizes(self) -> Array:
         return self.totals[:, DOCUMENT, 0]
 
-    @cached_property
+    @lazy
     def _positions(self) -> Array:
         positions = np.full(CLASS_MASK + 1, -1, np.int32)
         positions[self.slots] = np.arange(len(self.slots))
@@ -151,7 +151,7 @@ class HiddenFromFit(Corpus):
     def totals(self) -> Array:
         return self.whole.totals
 
-    @cached_property
+    @lazy
     def roster(self) -> Roster:
         return self.whole.roster.take(~self._hidden)
 
@@ -165,7 +165,7 @@ class HiddenFromFit(Corpus):
 class WithoutDocuments(HiddenFromFit):
     """A corpus as it would be had some documents never been added."""
 
-    @cached_property
+    @lazy
     def held_out(self) -> list[Document]:
         return self.fetch(self.whole.roster.take(self._hidden))
 
@@ -173,7 +173,7 @@ class WithoutDocuments(HiddenFromFit):
         classes = self.whole.roster.classes[self._hidden]
         return self.memo(table.name, lambda: self.count(table, self.held_out, classes))
 
-    @cached_property
+    @lazy
     def totals(self) -> Array:
         sizes = np.bincount(self.whole.roster.classes[self._hidden], minlength=len(self.labels))
         totals: Array = self.whole.totals - self.sum_by_class(self._held_counts(PRESENCE), sizes)

@@ -37,9 +37,22 @@ if TYPE_CHECKING:
 
 SEGMENT_BULK = 2_400_000  # about 20,000 headlines; no merge makes a larger segment
 _TINY_BULK = 2_000  # a new segment always absorbs one this small
-_DEFERRED_BULK = 100_000  # the largest segment that is merged while deferring
+DEFERRED_BULK = 100_000  # the largest segment that is merged while deferring
 _MOST_DELETED = 512  # in one segment; the manifest lists them
 _MOST_PENDING = 10  # full segments' worth of documents in memory
+
+
+def segments_to_move(segments: Sequence[SegmentEntry], size: int) -> list[SegmentEntry]:
+    """Those that are worn by deletions, or small enough to join new documents of this bulk."""
+    moving = []
+    for segment in sorted(segments, key=lambda segment: segment.bulk):
+        deleted = len(segment.deleted)
+        worn = deleted > min(segment.documents // 4, _MOST_DELETED)
+        room = min(max(ABSORB * size, _TINY_BULK), SEGMENT_BULK - size) if size else 0
+        if worn or segment.bulk <= room:
+            moving.append(segment)
+            size += segment.bulk * (segment.documents - deleted) // segment.documents
+    return moving
 
 
 class Draft:
@@ -169,6 +182,22 @@ class Draft:
                 for table in local:
                     self._new_runs[table.name].append(table.build(added))
 
+    def replace_segments(
+        self, old: Sequence[SegmentEntry], job: Job, built: Built, deleted: Sequence[int]
+    ) -> None:
+        """Put a segment that was built beforehand in the place of those that it was built from."""
+        from searchnb.store.whoosh.packing import renumbered  # classifying need not import Whoosh
+
+        number, numbers = self.files.number(), {segment.number for segment in old}
+        self.touched.add(job.label)
+        self._accept(
+            job._replace(number=number), built._replace(data=renumbered(built.data, number))
+        )
+        entry = self.classes[job.label]
+        *kept, new = (segment for segment in entry.segments if segment.number not in numbers)
+        segments = (*kept, new._replace(deleted=tuple(deleted)))
+        self.classes[job.label] = entry._replace(segments=segments)
+
     def _accept(self, job: Job, built: Built) -> None:
         entry = self.classes[job.label]
         if not entry.generation and not entry.segments and self.files.make_folder(entry.folder):
@@ -209,20 +238,16 @@ class Draft:
     def _settle(self, label: str, new: Sequence[Document]) -> None:
         """Write a class's last documents, together with those of small or worn segments."""
         entry = self.classes[label]
-        kept, moving, size = [], [], sum(map(bulk, new))
-        for segment in sorted(entry.segments, key=lambda segment: segment.bulk):
-            deleted = len(segment.deleted)
-            worn = deleted > min(segment.documents // 4, _MOST_DELETED)
-            small = size > 0 and segment.bulk <= min(
-                max(ABSORB * size, _TINY_BULK), SEGMENT_BULK - size
-            )
-            put_off = self._defer and segment.bulk > _DEFERRED_BULK and deleted < segment.documents
-            if (worn or small) and not put_off:
-                moving.append(segment)
-                size += segment.bulk * (segment.documents - deleted) // segment.documents
-            else:
-                kept.append(segment)
-        self.classes[label] = entry._replace(segments=tuple(sorted(kept)))
+        candidates = [
+            segment
+            for segment in entry.segments
+            if not self._defer
+            or segment.bulk <= DEFERRED_BULK
+            or len(segment.deleted) == segment.documents
+        ]
+        moving = segments_to_move(candidates, sum(map(bulk, new)))
+        kept = sorted(set(entry.segments).difference(moving))
+        self.classes[label] = entry._replace(segments=tuple(kept))
         moved = self.base.indexes.documents([entry._replace(segments=tuple(sorted(moving)))])
         self._write_segments(label, moved, new)
         for segment in moving:

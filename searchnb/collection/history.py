@@ -11,7 +11,7 @@ from searchnb.documents import CorrectedDocument, Document, handle_key, id_key, 
 from searchnb.errors import DamageError, InputError
 from searchnb.store.journal import LIVE, SUMMARY, UNDO, Event
 
-_UPKEEP = ("refit", "compact", "repair", "migrate", "rebuild")  # they change no one's work
+_UPKEEP = ("refit", "tidy", "compact", "repair", "migrate", "rebuild")  # they change no one's work
 
 
 @dataclass(frozen=True)

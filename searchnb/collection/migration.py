@@ -4,7 +4,6 @@ The first write commits the same state in format 2: see `Collection.writing`.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from searchnb.collection.snapshot import Snapshot
@@ -12,6 +11,7 @@ from searchnb.counts.derived import Batch
 from searchnb.counts.statistics import FREQUENCY, PRESENCE
 from searchnb.counts.table import CountTable, Run
 from searchnb.errors import DamageError
+from searchnb.runtime.lazy import lazy
 from searchnb.store.configuration import Configuration
 from searchnb.store.files import Folder
 from searchnb.store.journal import NO_FILE, REMOVED, Event, Journal, Volume
@@ -72,7 +72,7 @@ class Format1Snapshot(Snapshot):
         yield from super().files()
         yield from ((run.file(REMOVALS.name), run.checksum) for run in self.removals)
 
-    @cached_property
+    @lazy
     def journal(self) -> Journal:
         """No commits, and an event for each removal."""
         run = CountTable([self.run(REMOVALS, entry) for entry in self.removals], 1).merged()

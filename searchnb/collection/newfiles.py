@@ -1,9 +1,10 @@
 """The files that one write makes: numbering, merging and syncing them, or taking them back."""
 
 import itertools
+import math
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -27,7 +28,19 @@ from searchnb.store.manifest import (
 # then rewritten a logarithmic number of times, and a class or a table keeps a handful of files.
 ABSORB = 4
 _TINY_VALUES, _TINY_VOLUME = 4_000, 4_000  # in numbers, and in bytes
-_DEFERRED_VALUES, _DEFERRED_VOLUME = 200_000, 1_000_000  # the largest merged while deferring
+DEFERRED_VALUES, DEFERRED_VOLUME = 200_000, 1_000_000  # the largest merged while deferring
+
+
+E = TypeVar("E", bound=RunEntry | VolumeEntry)
+
+
+def absorbed(sizes: Sequence[int], size: int, tiny: int, largest: float = math.inf) -> int:
+    """How many of the older files, of these sizes, stay as they are when one of `size` comes."""
+    kept = len(sizes)
+    while kept and sizes[kept - 1] <= min(max(ABSORB * size, tiny), largest):
+        kept -= 1
+        size += sizes[kept]
+    return kept
 
 
 class NewFiles:
@@ -37,6 +50,7 @@ class NewFiles:
         self._base, self._folder, self._defer = base, base.folder, defer
         self._created: dict[str, None] = {}
         self._changed_folders: set[str] = set()
+        self._replaced: list[tuple[Sequence[Any], Sequence[Any]]] = []
 
     def number(self) -> int:
         self.serial += 1
@@ -83,7 +97,7 @@ class NewFiles:
 
     def with_fit(self, manifest: Manifest, fit: Fit | None) -> Manifest:
         """A new fit's bytes, under `data`, go to an attachment, and the old fit's are dropped."""
-        if fit is manifest.fit and fit:
+        if fit is self._base.manifest.fit and fit:
             return manifest
         self.attachments.pop(FITTED_DATA, None)
         if fit and "data" in fit.parameters:
@@ -100,15 +114,16 @@ class NewFiles:
         entry = SettingsEntry(self.number(), 0)
         return entry._replace(checksum=self.write(entry.file, [seal(configuration.as_dict())]))
 
-    def _absorbed(self, sizes: Sequence[int], size: int, tiny: int, deferred: int) -> int:
-        """How many of the older files, of these sizes, stay as they are."""
-        kept = len(sizes)
-        while size and kept and sizes[kept - 1] <= max(ABSORB * size, tiny):
-            if self._defer and sizes[kept - 1] > deferred:
-                break
-            kept -= 1
-            size += sizes[kept]
-        return kept
+    def replace(self, old: Sequence[E], new: Sequence[E]) -> None:
+        """Have `spliced` put new files in the place of consecutive old ones."""
+        self._replaced.append((old, new))
+
+    def spliced(self, entries: tuple[E, ...]) -> tuple[E, ...]:
+        for old, new in self._replaced:
+            if set(old) <= set(entries):
+                at = entries.index(old[0])
+                entries = (*entries[:at], *new, *entries[at + len(old) :])
+        return entries
 
     def write_runs(
         self, table: StoredTable, old: Sequence[RunEntry], new: list[Run], item_size: int = 0
@@ -116,26 +131,35 @@ class NewFiles:
         """The table's files after these runs are added. All values must fit any `item_size`."""
         sizes, size = [e.cells * table.columns for e in old], sum(run.values.size for run in new)
         if not size:
-            return tuple(old)
-        kept = self._absorbed(sizes, size, _TINY_VALUES, _DEFERRED_VALUES)
+            return self.spliced(tuple(old))
+        kept = absorbed(sizes, size, _TINY_VALUES, DEFERRED_VALUES if self._defer else math.inf)
         runs = [*new, *(self._base.run(table, entry) for entry in old[kept:])]
         parts = list(CountTable(runs, table.columns).slices())
+        return self.spliced((*old[:kept], *self.write_run(table, parts, item_size)))
+
+    def write_run(self, table: StoredTable, parts: list[Run], item_size: int) -> list[RunEntry]:
+        """One file from consecutive parts, or none if they are empty."""
         if not (cells := sum(len(part.keys) for part in parts)):
-            return tuple(old[:kept])
+            return []
         item_size = item_size or max(part.values.itemsize for part in parts)
         entry = RunEntry(self.number(), 0, cells, item_size)
         arrays = itertools.chain(
             (np.ascontiguousarray(part.keys, "<i8") for part in parts),
             (np.ascontiguousarray(part.values, f"<i{item_size}").ravel() for part in parts),
         )
-        return (*old[:kept], entry._replace(checksum=self.write(entry.file(table.name), arrays)))
+        return [entry._replace(checksum=self.write(entry.file(table.name), arrays))]
+
+    def write_volume(self, volume: Volume) -> VolumeEntry:
+        entry = VolumeEntry(self.number(), 0, volume.size)
+        return entry._replace(checksum=self.write(entry.file, volume.packed()))
 
     def write_journal(self, new: Volume, erase_texts: bool) -> tuple[VolumeEntry, ...]:
         """The journal's files after this volume is added."""
         old, volumes = self._base.manifest.journal, self._base.stored_volumes
         kept = 0
         if not erase_texts:
-            kept = self._absorbed([e.size for e in old], new.size, _TINY_VOLUME, _DEFERRED_VOLUME)
+            largest = DEFERRED_VOLUME if self._defer else math.inf
+            kept = absorbed([entry.size for entry in old], new.size, _TINY_VOLUME, largest)
         stretches: list[list[Volume]] = []  # a repair may have left gaps, which no volume spans
         for volume in [*volumes[kept:], new]:
             if not stretches or stretches[-1][-1].end != volume.first:
@@ -144,7 +168,5 @@ class NewFiles:
         entries = list(old[:kept])
         for stretch in stretches:
             volume = Volume.joined(stretch) if len(stretch) > 1 else stretch[0]
-            volume = volume.without_texts() if erase_texts else volume
-            entry = VolumeEntry(self.number(), 0, volume.size)
-            entries.append(entry._replace(checksum=self.write(entry.file, volume.packed())))
-        return tuple(entries)
+            entries.append(self.write_volume(volume.without_texts() if erase_texts else volume))
+        return self.spliced(tuple(entries))

@@ -1,7 +1,7 @@
 """One committed state of a collection. It never changes, and it never writes."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -16,7 +16,9 @@ from searchnb.counts.table import CountTable, Run
 from searchnb.documents import NO_CLASS, Document, classes_of
 from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array, group_starts, unique
+from searchnb.runtime.lazy import lazy
 from searchnb.store.configuration import Configuration
+from searchnb.store.embedding import ENCODER
 from searchnb.store.files import Folder
 from searchnb.store.indexes import Indexes, live
 from searchnb.store.journal import Journal, Volume
@@ -72,11 +74,11 @@ class Snapshot(Corpus):
             self._kept[purpose, entry] = compute()
         return self._kept[purpose, entry]  # type: ignore[no-any-return]
 
-    @cached_property
-    def analyzer(self) -> Analyzer:  # type: ignore[override]
+    @lazy
+    def analyzer(self) -> Analyzer:
         return analyzer_for(self.settings)
 
-    @cached_property
+    @lazy
     def outdated(self) -> bool:
         """Whether the stored counts and postings came from an analyzer that worked otherwise."""
         return self.manifest.fingerprint != fingerprint(self.analyzer)
@@ -109,8 +111,8 @@ class Snapshot(Corpus):
     def fitted_data(self) -> Any:
         return self.attachment(FITTED_DATA)
 
-    @cached_property
-    def embedders(self) -> list["Embedder"]:  # type: ignore[override]
+    @lazy
+    def embedders(self) -> list["Embedder"]:
         if not self.configuration.embeddings:
             return []
         from searchnb.collection.embedding import embedders_of
@@ -126,21 +128,30 @@ class Snapshot(Corpus):
 
         return self.keep("volume", entry, read)
 
-    @cached_property
+    @lazy
     def stored_volumes(self) -> list[Volume]:
         return [self.volume(entry) for entry in self.manifest.journal]
 
-    @cached_property
+    @lazy
     def journal(self) -> Journal:
         return Journal(self.stored_volumes)
 
     # Counts
 
-    @cached_property
+    @lazy
     def tables(self) -> dict[str, DerivedTable]:
         return stored_tables(self.configuration, self.embedders)
 
-    @cached_property
+    def file_tables(self) -> list[StoredTable]:
+        """The derived tables, and those of vectors that an encoder gave."""
+        encoders = [model for model in self.configuration.models() if model.kind == ENCODER]
+        if not encoders:
+            return list(self.tables.values())
+        from searchnb.vectors.embedder import StoredVectors
+
+        return [*self.tables.values(), *map(StoredVectors.of, encoders)]
+
+    @lazy
     def sizes(self) -> Array:
         return np.array([entry.documents for entry in self.manifest.classes], np.int64)
 
@@ -148,7 +159,7 @@ class Snapshot(Corpus):
     def document_count(self) -> int:
         return self.manifest.documents
 
-    @cached_property
+    @lazy
     def totals(self) -> Array:
         if self.outdated:
             return self.sum_by_class(self.table(PRESENCE).merged(), self.sizes)
@@ -226,7 +237,7 @@ class Snapshot(Corpus):
             documents = self.indexes.documents([entry])
             yield from (d for d in documents if classes_of(d.label)[0] == entry.label)
 
-    @cached_property
+    @lazy
     def roster(self) -> Roster:
         parts = [np.zeros((len(Roster._fields), 0), np.int64)]
         for position, entry in enumerate(self.manifest.classes):

@@ -20,7 +20,7 @@ from searchnb.store.journal import (
     Volume,
     as_events,
 )
-from searchnb.store.manifest import Manifest
+from searchnb.store.manifest import Fit, Manifest
 
 
 class Transaction:
@@ -108,8 +108,9 @@ class Transaction:
         if configuration != self.base.configuration:
             self._fit = None
 
-    def refit(self) -> None:
-        self._fit, self.forced = None, True
+    def refit(self, fit: Fit | None = None) -> None:
+        """Have the default method fitted again, or take a fit that was made beforehand."""
+        self._fit, self.forced = fit, True
 
     def rewrite(self, documents: Iterable[Document]) -> None:
         """Write every index and table afresh from these documents."""

@@ -6,7 +6,6 @@ table again and compares.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 from searchnb.counts.table import Run
 from searchnb.documents import Document, classes_of
 from searchnb.runtime.arrays import Array
+from searchnb.runtime.lazy import lazy
 from searchnb.text.analyzer import Analyzer, Features
 
 
@@ -34,21 +34,21 @@ class Batch:
         documents, labels = [self.documents[i] for i in places], [self.labels[i] for i in places]
         return Batch(self.analyzer, documents, labels, self.slots[places])
 
-    @cached_property
+    @lazy
     def texts(self) -> list[str]:
         return [document.text for document in self.documents]
 
-    @cached_property
+    @lazy
     def keys(self) -> Array:
         return np.array([document.key for document in self.documents], np.int64)
 
-    @cached_property
+    @lazy
     def first(self) -> Array:
         """Whether the class is the document's first. That is true once for each document."""
         pairs = zip(self.documents, self.labels, strict=True)
         return np.array([classes_of(document.label)[0] == label for document, label in pairs], bool)
 
-    @cached_property
+    @lazy
     def codes(self) -> Array:
         return self.analyzer.codes(self.texts)
 

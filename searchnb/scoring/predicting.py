@@ -27,7 +27,7 @@ def predict(
         text = valid_text(text)
     try:
         if scorer.plain and labels is None and precision is None and 0 <= minimum <= 1:
-            return Prediction(scorer.labels, scorer.score((text,))[0], minimum)
+            return Prediction(scorer.labels, scorer.score((text,))[0], minimum, None, scorer.commit)
         answering = scorer.answering(labels, minimum, precision)
         return answering.predictions(scorer.answer((text,), answering))[0]
     except UnicodeError:

@@ -11,13 +11,13 @@ import json
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array, group_starts, offsets, ranges, unique
+from searchnb.runtime.lazy import lazy
 
 ABSENT, LIVE, REMOVED = range(3)  # unlike a removed version, an absent one may be imported
 NO_FILE = -1
@@ -92,7 +92,7 @@ class Volume:
     def size(self) -> int:
         return _HEAD.size + self.bounds.nbytes + self.events.nbytes + len(self.parts)
 
-    @cached_property
+    @lazy
     def subjects(self) -> Array:
         return np.ascontiguousarray(self.events["subject"])
 

@@ -11,7 +11,7 @@ import pickle
 import struct
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -90,8 +90,20 @@ def pack_segment(
             "modified": 0,
         }
         offset += len(data)
+    return _compound(directory, files.values(), offset)
+
+
+def _compound(directory: dict[str, Any], files: Iterable[bytes], end: int) -> bytes:
     trailer = pickle.dumps(directory, 2) + pickle.dumps({}, 2)
-    return b"".join([struct.pack("!qi", offset, len(trailer)), *files.values(), trailer])
+    return b"".join([struct.pack("!qi", end, len(trailer)), *files, trailer])
+
+
+def renumbered(data: bytes, number: int) -> bytes:
+    """A segment that this process has just packed, under another number."""
+    (end,) = struct.unpack_from("!q", data)
+    places = pickle.loads(data[end:]).items()
+    directory = {f"MAIN_{number}.{name.partition('.')[2]}": place for name, place in places}
+    return _compound(directory, [data[12:end]], end)
 
 
 def _pack_stored(documents: Sequence[Document]) -> bytes:

@@ -13,7 +13,6 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ import numpy as np
 from searchnb.documents import CorrectedDocument, Document, valid_labels
 from searchnb.errors import DamageError, SearchNBError
 from searchnb.runtime.arrays import Array, owners
+from searchnb.runtime.lazy import lazy
 from searchnb.store.manifest import SegmentEntry
 from searchnb.store.schema import TEXT, schema_for
 from searchnb.store.whoosh.packing import whoosh_segment
@@ -117,7 +117,7 @@ class Segment:
         data = self._storage.files[f"MAIN_{self._entry.number}.{name}.col"]
         return np.frombuffer(data, ">i8", self._entry.documents).astype(np.int64)
 
-    @cached_property
+    @lazy
     def _stored(self) -> Any:
         name = f"MAIN_{self._entry.number}._stored.col"
         file, length = self._storage.open_file(name), self._storage.file_length(name)
@@ -139,7 +139,7 @@ class Segment:
         (document,) = self.documents([number])
         return {TEXT: document.text, "document": document}
 
-    @cached_property
+    @lazy
     def _reader(self) -> Any:
         return self.reader()
 
