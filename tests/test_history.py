@@ -55,8 +55,8 @@ def test_each_commit_has_its_number_time_action_source_and_counts(make, index, t
 def test_hits_audits_and_dumps_say_where_a_text_came_from(make, index, tmp_path):
     classifier, planted = make(), "央行下调银行存款利率"
     index(classifier, "a.jsonl", NEWS)
-    classifier.add("娱乐", planted, source="ticket 7")
-    classifier.relabel(planted, old="娱乐", new="体育")
+    classifier.add("体育", planted, source="ticket 7")
+    classifier.relabel(NEWS[8][1], old="体育", new="娱乐")
     _, added, imported = classifier.history()
     (hit,) = classifier.search("马拉松")
     assert (hit.source, hit.time) == (str(tmp_path / "a.jsonl"), imported.time)
