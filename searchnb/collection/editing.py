@@ -174,14 +174,20 @@ def change(
     """If `strict`, a document that is not found stops them all."""
     action = "remove" if all(change.new is None for change in changes) else "relabel"
     with collection.writing(action, source) as transaction:
-        fates: dict[Document, Document | None] = {}
-        for wanted, matches in zip(changes, _resolve(transaction.base, changes), strict=True):
-            if strict and not matches:
-                raise InputError(f"no document {wanted}; nothing was changed")
-            for old in matches:
-                fates[old] = _fate(wanted, old, fates)
-        apply(transaction, {**_overruled(transaction.base, fates), **fates})
-    return Edited(len(fates), transaction.commit)
+        found = change_in(transaction, changes, strict=strict)
+    return Edited(found, transaction.commit)
+
+
+def change_in(transaction: Transaction, changes: Sequence[Change], *, strict: bool = False) -> int:
+    """As `change`, within an open transaction. Returns how many documents were named."""
+    fates: dict[Document, Document | None] = {}
+    for wanted, matches in zip(changes, _resolve(transaction.base, changes), strict=True):
+        if strict and not matches:
+            raise InputError(f"no document {wanted}; nothing was changed")
+        for old in matches:
+            fates[old] = _fate(wanted, old, fates)
+    apply(transaction, {**_overruled(transaction.base, fates), **fates})
+    return len(fates)
 
 
 def move_class(collection: Collection, label: str, new: str | None, source: str | None) -> Edited:

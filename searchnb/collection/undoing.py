@@ -152,27 +152,35 @@ def _switchable(base: Snapshot, plan: list[_Step], to_several: bool) -> bool:
 
 def undo(collection: Collection, number: int | None, source: str | None) -> Undone:
     with collection.writing("undo", source) as transaction:
-        base, commit = transaction.base, _target(transaction.base, number)
-        result = Undone(transaction.number, commit.number)
-        configuration = _restore_settings(transaction, result)
-        several = configuration.multi_label
-        plan, result.left_alone = _plan(base, commit.number, several)
-        if several != base.configuration.multi_label and not _switchable(base, plan, several):
-            configuration = configuration._replace(multi_label=not several)
-            result.settings.remove("multi_label")
-            result.settings_left_alone.append("multi_label")
-            result.left_alone += sum(step.arrived for step in plan)
-            plan = []
-        if commit.undone_by and not plan and not result.settings:
-            raise InputError(f"commit {commit.number} was undone already, by {commit.undone_by}")
-        transaction.undoes, transaction.forced = commit.number, True
-        transaction.configure(configuration)
-        _take_back(transaction, plan, removed_by(base, commit.number))
-    result.added, result.removed = transaction.added, transaction.removed
+        return undo_in(transaction, number)
+
+
+def undo_in(transaction: Transaction, number: int | None) -> Undone:
+    """As `undo`, within an open transaction that does nothing else."""
+    base, commit = transaction.base, _target(transaction.base, number)
+    result = Undone(transaction.number, commit.number)
+    configuration = _restore_settings(transaction, result)
+    several = configuration.multi_label
+    plan, result.left_alone = _plan(base, commit.number, several)
+    if several != base.configuration.multi_label and not _switchable(base, plan, several):
+        configuration = configuration._replace(multi_label=not several)
+        result.settings.remove("multi_label")
+        result.settings_left_alone.append("multi_label")
+        result.left_alone += sum(step.arrived for step in plan)
+        plan = []
+    if commit.undone_by and not plan and not result.settings:
+        raise InputError(f"commit {commit.number} was undone already, by {commit.undone_by}")
+    transaction.undoes, transaction.forced = commit.number, True
+    transaction.configure(configuration)
+    result.added, result.removed = _take_back(transaction, plan, removed_by(base, commit.number))
     return result
 
 
-def _take_back(transaction: Transaction, plan: list[_Step], gone: dict[int, Document]) -> None:
+def _take_back(
+    transaction: Transaction, plan: list[_Step], gone: dict[int, Document]
+) -> tuple[int, int]:
+    """Returns how many documents it put back, and how many it took out."""
+
     def restored(step: _Step) -> Event:
         return step.before._replace(commit=transaction.number)
 
@@ -183,8 +191,11 @@ def _take_back(transaction: Transaction, plan: list[_Step], gone: dict[int, Docu
         if not (document := found.get(step.after.content) or found.get(step.after.subject)):
             raise DamageError("the journal lists a document that the indexes lack")
         transaction.displace(document, restored(step))
+    added = 0
     for step in plan:
         if step.before.state == LIVE and step.after.content in gone:
             transaction.place(gone[step.after.content], restored(step))
+            added += 1
         else:
             transaction.events[step.after.content] = restored(step)
+    return added, len(leaving)

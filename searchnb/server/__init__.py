@@ -1,0 +1,1 @@
+"""Serves a collection over HTTP. It needs the `serve` extra; `running.serve` starts it."""

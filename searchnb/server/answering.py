@@ -1,0 +1,140 @@
+"""Classifies for the server, without ever keeping the event loop waiting.
+
+Short requests that arrive together with the same choices are scored as one batch. That happens on
+the loop itself if the scorer is ready, since a thread would cost more than the work. All else goes
+to a thread.
+"""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from searchnb.classifier import Classifier
+from searchnb.errors import CollectionError, DamageError
+from searchnb.prediction import NOTHING_KNOWN, REASONS, Predictions
+from searchnb.runtime.jit import compiling
+from searchnb.scoring.predicting import predict, predict_many
+from searchnb.scoring.scorer import SheetScorer
+from searchnb.server.errors import Refusal
+from searchnb.server.settings import MAX_PROBABILITIES, MAX_RANKED
+
+SHORT_BODY, SHORT_BATCH = 4_000, 32  # bytes and texts of a request that takes next to no time
+_FULL_BATCH = 128  # texts
+_MOST_PROVEN = 32
+_THREADS = 4
+_WARM_UP = ["预热 warm up 1"] * 2_000  # enough for the kernels to be compiled
+
+Answers = tuple[int, list[Any]]  # the commit, and a JSON value for each text
+
+
+class Choices(NamedTuple):
+    """What a request asks of its answers, in a form that can be hashed."""
+
+    top: int = 1
+    labels: tuple[str, ...] | None = None
+    min_probability: float = 0
+    precision: float | tuple[tuple[str, float], ...] | None = None
+    as_scores: bool = False  # in Hugging Face's shape
+
+    def keywords(self) -> dict[str, Any]:
+        precision = dict(self.precision) if isinstance(self.precision, tuple) else self.precision
+        return {"labels": self.labels, "precision": precision}
+
+    def shape(self, predictions: Predictions) -> list[Any]:
+        if not self.as_scores:
+            return predictions.as_dicts(self.top)
+        known = (p if p.reason != REASONS[NOTHING_KNOWN] else None for p in predictions)
+        return [[{"label": c, "score": s} for c, s in p.top(self.top)] if p else [] for p in known]
+
+
+USUAL = Choices()
+
+
+def answer(
+    classifier: Classifier, texts: list[str], choices: Choices, method: str | None = None
+) -> Answers:
+    """It may take long, so it is not for the event loop."""
+    if len(texts) > _FULL_BATCH + SHORT_BATCH:
+        classes = len(classifier.labels)
+        most = min(
+            MAX_PROBABILITIES // (classes or 1), MAX_RANKED // min(choices.top, classes or 1)
+        )
+        if len(texts) > most:
+            raise Refusal(413, "too_large", f"with so many classes, the limit is {most:,} texts")
+    commit = classifier.commit
+    predictions = classifier.classify_many(
+        texts,
+        method=method,
+        min_probability=choices.min_probability,
+        threads=1,
+        **choices.keywords(),
+    )
+    return commit, choices.shape(predictions)
+
+
+def _answer_on(scorer: SheetScorer, texts: list[str], choices: Choices) -> list[Any]:
+    if choices == USUAL and len(texts) == 1:
+        return [predict(scorer, texts[0], None, 0).as_dict()]
+    minimum, keywords = choices.min_probability, choices.keywords()
+    return choices.shape(predict_many(scorer, texts, minimum=minimum, threads=1, **keywords))
+
+
+class _Batch:
+    __slots__ = ("answers", "in_thread", "texts")
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self.answers: Answers | None = None
+        self.in_thread: asyncio.Future[Answers] | None = None
+
+
+class Answerer:
+    def __init__(self, classifier: Classifier) -> None:
+        self._classifier = classifier
+        self._open: dict[Choices, _Batch] = {}
+        # What a thread has answered on a commit. The first time may load kernels, or take a fit.
+        self._proven: dict[Choices, int] = {}
+        self._usual_thread = ThreadPoolExecutor(1, "searchnb-usual")  # it never waits for a fit
+        self.threads = ThreadPoolExecutor(_THREADS, "searchnb-answers")
+
+    async def warm_up(self) -> None:
+        with suppress(CollectionError):  # it may have no documents yet
+            await self.short(_WARM_UP[:2], USUAL)
+
+    async def short(self, texts: list[str], choices: Choices) -> Answers:
+        batch = self._open.get(choices)
+        if batch is None or len(batch.texts) >= _FULL_BATCH:
+            batch = self._open[choices] = _Batch()
+        start = len(batch.texts)
+        batch.texts += texts
+        await asyncio.sleep(0)  # the other requests of this turn of the loop join in
+        if not (batch.answers or batch.in_thread):
+            if self._open.get(choices) is batch:
+                del self._open[choices]
+            self._start(batch, choices)
+        commit, results = batch.answers or await asyncio.shield(batch.in_thread)  # type: ignore[arg-type]
+        return commit, results[start : start + len(texts)]
+
+    def _start(self, batch: _Batch, choices: Choices) -> None:
+        if self._proven.get(choices) == (commit := self._classifier.commit):
+            scorer = self._classifier._scorers.scorer(None, {})
+            try:
+                if scorer._sheet:
+                    batch.answers = commit, _answer_on(scorer, batch.texts, choices)
+                    return
+            except DamageError:
+                pass  # a writer may just have swept this commit's files away
+        threads = self._usual_thread if choices == USUAL else self.threads
+        loop = asyncio.get_running_loop()
+        batch.in_thread = loop.run_in_executor(threads, self._prove, batch.texts, choices)
+
+    def _prove(self, texts: list[str], choices: Choices) -> Answers:
+        if not compiling():
+            self._classifier.classify_many(_WARM_UP, threads=1)
+        answers = answer(self._classifier, texts, choices)
+        if len(self._proven) >= _MOST_PROVEN:
+            self._proven = {}
+        if texts:
+            self._proven[choices] = answers[0]
+        return answers
