@@ -9,6 +9,7 @@ import numpy as np
 
 from searchnb.collection.collection import Collection, reporting
 from searchnb.collection.frequencies import IndexCounts
+from searchnb.collection.pooling import compact_pool, verify_pool
 from searchnb.collection.repairing import DAMAGED, repair_collection
 from searchnb.collection.snapshot import Snapshot
 from searchnb.counts.statistics import PRESENCE
@@ -60,6 +61,7 @@ def check(collection: Collection, repair: bool, compact: bool) -> CheckReport:
                 else:
                     with collection.transaction(collection.upgraded(), "compact") as transaction:
                         transaction.compact()
+                        compact_pool(transaction)
                     collection.folder.delete(DAMAGED)
                 manifest = collection.current().manifest
                 report.documents = manifest.documents
@@ -84,6 +86,8 @@ def _verify_documents(snapshot: Snapshot, report: CheckReport) -> None:
     live = states["content"][states["state"] == LIVE]
     if snapshot.format == FORMAT and not np.array_equal(contents, live):
         report.problems.append("the journal's documents differ from those in the indexes")
+    if not verify_pool(snapshot):
+        report.problems.append("the pool's rows differ from their entries")
 
 
 def _same(a: Run, b: Run) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from searchnb.collection.editing import apply
 from searchnb.collection.transaction import Transaction
-from searchnb.documents import CorrectedDocument, Document, as_label
+from searchnb.documents import MAX_CLASSES, CorrectedDocument, Document, as_label
 from searchnb.errors import InputError
 from searchnb.store.configuration import Configuration
 
@@ -34,3 +34,11 @@ def _unite_equal_texts(transaction: Transaction) -> None:
             united = kind(as_label(label for d in equals for label in d.labels), equals[0].text)
             fates.update(dict.fromkeys(equals, united))
     apply(transaction, fates)
+
+
+def name_classes(transaction: Transaction, labels: list[str]) -> None:
+    old = transaction.base.configuration
+    named = tuple(dict.fromkeys([*old.named_classes, *labels]))
+    if len(named) > MAX_CLASSES:
+        raise InputError(f"more than {MAX_CLASSES:,} classes, which is the limit")
+    transaction.configure(old._replace(named_classes=named))

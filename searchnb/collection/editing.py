@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from searchnb.collection.adding import Adder, Summary, require_one_label
 from searchnb.collection.building import hash_texts
 from searchnb.collection.collection import Collection
+from searchnb.collection.pooling import merge_pools
 from searchnb.collection.snapshot import Snapshot
 from searchnb.collection.transaction import Transaction
 from searchnb.counts.signatures import signatures
@@ -190,10 +191,24 @@ def change_in(transaction: Transaction, changes: Sequence[Change], *, strict: bo
     return len(fates)
 
 
+def confirm(collection: Collection, ids: Sequence[str], source: str | None) -> Edited:
+    """Each becomes a correction of itself. Those that were corrections already are not counted."""
+    with collection.writing("confirm", source) as transaction:
+        found = find_ids(transaction.base, ids)
+        if unknown := [id for id in ids if id not in found]:
+            raise InputError(f"no document with id {unknown[0]!r}; nothing was changed")
+        fates = {old: CorrectedDocument(*old) for old in found.values() if not old.corrected}
+        apply(transaction, {**_overruled(transaction.base, fates), **fates})
+    return Edited(len(fates), transaction.commit)
+
+
 def move_class(collection: Collection, label: str, new: str | None, source: str | None) -> Edited:
     """Rename a class, or remove it. A document that has other classes too keeps those."""
     with collection.writing("remove" if new is None else "rename", source) as transaction:
         entry, fates = transaction.base.classes.get(label), {}
+        if label in (settings := transaction.base.configuration).named_classes:
+            named = dict.fromkeys(new if own == label else own for own in settings.named_classes)
+            transaction.configure(settings._replace(named_classes=tuple(filter(None, named))))
         for old in transaction.base.indexes.documents([entry] if entry else []):
             labels = set(old.labels) - {label} | ({new} if new else set())
             fates[old] = old._replace(label=as_label(labels)) if labels else None
@@ -220,4 +235,5 @@ def merge(
         for source in sources:
             adder.add((document, source.folder.root) for document in source.documents())
             transaction.adopt_removals(source.journal)
+        merge_pools(transaction, sources)
     return adder.finished()

@@ -25,6 +25,7 @@ class Commit:
     added: int = 0
     removed: int = 0
     settings: list[str] = field(default_factory=list)  # the names of those that it changed
+    pooled: int = 0  # rows that came into the pool; negative if they left
     undoes: int | None = None
     undone_by: int | None = None
     undoable: bool = True  # not if it was upkeep, or if what it removed has left the disk
@@ -63,7 +64,8 @@ def _commit(snapshot: Snapshot, number: int) -> Commit | None:
         commit = Commit(number, **{**summary, "time": time})
     except (TypeError, KeyError, ValueError, OverflowError, OSError):
         raise DamageError("the journal cannot be read") from None
-    erased = number <= snapshot.manifest.compacted and bool(commit.removed or commit.settings)
+    took = bool(commit.removed or commit.settings) or commit.pooled < 0
+    erased = took and number <= snapshot.manifest.compacted
     return replace(commit, undoable=False) if commit.upkeep or erased else commit
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from searchnb.collection.collection import Collection
 from searchnb.collection.creating import lay_out
 from searchnb.collection.migration import REMOVALS, Format1Snapshot, parse_format_1
+from searchnb.collection.pooling import repair_pool
 from searchnb.collection.snapshot import Snapshot
 from searchnb.documents import Document
 from searchnb.errors import DamageError
@@ -37,6 +38,7 @@ from searchnb.store.manifest import (
     parse_manifest,
     unseal,
 )
+from searchnb.store.pool import rows_named
 from searchnb.store.whoosh.segments import salvage, toc_segments
 
 DAMAGED = "damaged"  # where a repair keeps a segment from which documents were lost
@@ -151,7 +153,7 @@ def _recover(folder: Folder, lose: Lose) -> tuple[Snapshot, bool]:
     attachments = {
         name: entry
         for name, entry in manifest.attachments.items()
-        if _intact(folder, entry.file(name), entry.checksum)
+        if rows_named(name) or _intact(folder, entry.file(name), entry.checksum)
     }
     embeddings = []
     for model in configuration.models():
@@ -165,6 +167,12 @@ def _recover(folder: Folder, lose: Lose) -> tuple[Snapshot, bool]:
         return Format1Snapshot(folder, configuration, manifest, runs), False
     base = Snapshot(folder, configuration, manifest)
     return base, sum(v.end - v.first for v in base.stored_volumes) == manifest.commit > 0
+
+
+def _set_aside(folder: Folder, name: str, data: bytes) -> None:
+    if data:
+        folder.make_folder(DAMAGED)
+        folder.write(f"{DAMAGED}/{os.path.basename(name)}", [data])
 
 
 def _salvaged(base: Snapshot, entry: ClassEntry, part: SegmentEntry, lose: Lose) -> list[Document]:
@@ -185,9 +193,7 @@ def _salvaged(base: Snapshot, entry: ClassEntry, part: SegmentEntry, lose: Lose)
             missing -= len(deleted - {document.key for document in documents})
     if missing > 0 or not part.documents:  # no record says how many there were
         lose(f"{missing if part.documents else 'perhaps some'} of the documents of {entry.label}")
-        if data:
-            base.folder.make_folder(DAMAGED)
-            base.folder.write(f"{DAMAGED}/{part.name}", [data])
+        _set_aside(base.folder, part.name, data)
     return [document for document in documents if document.key not in deleted]
 
 
@@ -220,6 +226,9 @@ def repair_collection(collection: Collection) -> list[str]:
     with collection.transaction(base, "repair") as transaction:
         transaction.rewrite(_survivors(base, whole_journal, unreadable.append))
         transaction.reconcile(_survivors(base, whole_journal, lambda _: None))
+        for rows, name, data in repair_pool(transaction):
+            lost.append(f"{rows:,} of the rows of the pool")
+            _set_aside(base.folder, name, data)
         if base.format == 1:
             transaction.adopt_removals(base.journal)
     # What could not be read may have been deleted anyway, or stand in another class's index too.

@@ -34,6 +34,8 @@ class Transaction:
         self.undoes: int | None = None
         self.forced = False  # commit even if no document and no setting changed
         self.committed = False
+        self.pooled = 0  # rows that come into the pool; negative if they leave
+        self.notes: dict[str, Any] = {}  # of the kinds that `pool.py` names
         self.added = self.removed = 0  # set by `finish`
         self._fit, self._compacting = self.base.manifest.fit, False
         self._placed: dict[int, bool] = {}  # content: whether the document is a corrected one
@@ -145,10 +147,12 @@ class Transaction:
             "source": self.source,
             "added": self.added,
             "removed": self.removed,
+            "pooled": self.pooled,
             "settings": list(settings),
             "undoes": self.undoes,
         }
-        undo = {"documents": [(c, *d, d.corrected) for c, d in gone.items()], "settings": settings}
+        documents = [(c, *d, d.corrected) for c, d in gone.items()]
+        undo = {"documents": documents, "settings": settings, "notes": self.notes}
         parts = [
             {name: value for name, value in summary.items() if value},
             list(self._files),

@@ -27,6 +27,7 @@ class Undone:
     settings: list[str] = field(default_factory=list)
     left_alone: int = 0  # documents
     settings_left_alone: list[str] = field(default_factory=list)
+    pooled: int = 0  # rows that came back into the pool; negative if they left
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -171,6 +172,7 @@ def undo_in(transaction: Transaction, number: int | None) -> Undone:
     if commit.undone_by and not plan and not result.settings:
         raise InputError(f"commit {commit.number} was undone already, by {commit.undone_by}")
     transaction.undoes, transaction.forced = commit.number, True
+    transaction.pooled = result.pooled = 0 if commit.undone_by else -commit.pooled
     transaction.configure(configuration)
     result.added, result.removed = _take_back(transaction, plan, removed_by(base, commit.number))
     return result

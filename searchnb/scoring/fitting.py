@@ -24,8 +24,8 @@ def is_stale(fit: Fit, snapshot: Snapshot) -> bool:
 
 
 def fresh_fit(method: Method, snapshot: Snapshot, kept: Fit | None, defer: bool) -> Fit | None:
-    """`kept` if it will still do, else a new fit. None for a method that has nothing to fit."""
-    if not method.fitted:
+    """`kept` if it will still do, else a new fit. None if there is nothing to fit."""
+    if not method.fitted or not snapshot.labels:
         return None
     if kept and ((defer and len(kept.sizes) > 1) or not is_stale(kept, snapshot)):
         return kept

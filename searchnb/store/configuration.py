@@ -22,6 +22,7 @@ class Configuration(NamedTuple):
     multi_label: bool = False
     precision: float | dict[str, float] | None = None
     embeddings: tuple[dict[str, Any], ...] = ()
+    named_classes: tuple[str, ...] = ()  # offered for labelling, with or without documents
 
     def models(self) -> list[Embedding]:
         """What `embeddings` stands for."""
@@ -46,7 +47,8 @@ class Configuration(NamedTuple):
             spec, statistic = raw.method
             embeddings = tuple(embedding.as_dict() for embedding in raw.models())
             method = DefaultMethod(dict(spec), str(statistic))
-            return raw._replace(method=method, embeddings=embeddings)
+            named = tuple(map(str, raw.named_classes))
+            return raw._replace(method=method, embeddings=embeddings, named_classes=named)
         except (TypeError, ValueError):
             raise DamageError("the settings cannot be read") from None
 
