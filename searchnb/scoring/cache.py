@@ -108,6 +108,19 @@ class ScorerCache:
             self._by_name[name] = scorer
         return scorer
 
+    def is_newest(self, scorer: object) -> bool:
+        """Whether that scorer is of the newest commit. It takes no work to tell."""
+        return isinstance(scorer, Scorer) and scorer.corpus is self.collection.current()
+
+    def get_ready(self) -> None:
+        """Work out the default method's whole sheet, and pass it on if commits came meanwhile."""
+        with self.collection.reading():
+            scorer = self.scorer(None, {})
+            scorer.get_ready()
+            with self._locks.setdefault(scorer.method, CacheLock()):
+                if not (newest := self._newest.get(scorer.method, scorer)).ready:
+                    newest.take_over(scorer)
+
     def scorer_on(self, snapshot: Snapshot, method: Method) -> Scorer:
         require_documents(snapshot)
         with self._locks.setdefault(method, CacheLock()):

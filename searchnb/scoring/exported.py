@@ -133,6 +133,12 @@ class Exported:
     def commit(self) -> int:
         return self._current().commit
 
+    def is_newest(self, scorer: object) -> bool:
+        return scorer is self._scorer and _stamp(self._path) == self._stamp
+
+    def get_ready(self) -> None:
+        self._current().get_ready()
+
     def scorer(self, name: str | None, options: Mapping[str, Any]) -> SheetScorer:
         scorer = self._current()
         method = scorer.method

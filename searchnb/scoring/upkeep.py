@@ -6,7 +6,8 @@ from searchnb.scoring.cache import ScorerCache, next_fit
 from searchnb.store.manifest import FORMAT
 
 
-def _catch_up(scorers: ScorerCache) -> bool:
+def catch_up(scorers: ScorerCache) -> bool:
+    """Make one commit with the refit and the merges that are due. Returns False if none is."""
     collection = scorers.collection
     with collection.reading() as snapshot:
         if snapshot.format < FORMAT or snapshot.outdated:
@@ -28,8 +29,8 @@ def _catch_up(scorers: ScorerCache) -> bool:
 
 def maintain(scorers: ScorerCache) -> bool:
     """Returns whether it made a commit."""
-    committed = _catch_up(scorers)
+    committed = catch_up(scorers)
     with scorers.collection.reading() as snapshot:
         if set(snapshot.labels) - {NO_CLASS}:
-            scorers.scorer(None, {}).get_ready()
+            scorers.get_ready()
     return committed

@@ -6,12 +6,12 @@ to a thread.
 """
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from searchnb.classifier import Classifier
-from searchnb.errors import CollectionError, DamageError
+from searchnb.errors import CollectionError
 from searchnb.prediction import NOTHING_KNOWN, REASONS, Predictions
 from searchnb.runtime.jit import compiling
 from searchnb.scoring.predicting import predict, predict_many
@@ -62,7 +62,6 @@ def answer(
         )
         if len(texts) > most:
             raise Refusal(413, "too_large", f"with so many classes, the limit is {most:,} texts")
-    commit = classifier.commit
     predictions = classifier.classify_many(
         texts,
         method=method,
@@ -70,7 +69,7 @@ def answer(
         threads=1,
         **choices.keywords(),
     )
-    return commit, choices.shape(predictions)
+    return predictions.commit, choices.shape(predictions)
 
 
 def _answer_on(scorer: SheetScorer, texts: list[str], choices: Choices) -> list[Any]:
@@ -85,22 +84,24 @@ class _Batch:
 
     def __init__(self) -> None:
         self.texts: list[str] = []
-        self.answers: Answers | None = None
+        self.answers: Any = None
         self.in_thread: asyncio.Future[Answers] | None = None
 
 
 class Answerer:
     def __init__(self, classifier: Classifier) -> None:
-        self._classifier = classifier
+        self._classifier, self._scorers = classifier, classifier._scorers
         self._open: dict[Choices, _Batch] = {}
-        # What a thread has answered on a commit. The first time may load kernels, or take a fit.
-        self._proven: dict[Choices, int] = {}
+        # A scorer, and the choices that a thread has tried on it. The first time may take a fit.
+        self._proven: tuple[SheetScorer | None, set[Choices]] = None, set()
         self._usual_thread = ThreadPoolExecutor(1, "searchnb-usual")  # it never waits for a fit
+        self._sheet_thread = ThreadPoolExecutor(1, "searchnb-sheet")
+        self._getting_ready: Future[None] | None = None
         self.threads = ThreadPoolExecutor(_THREADS, "searchnb-answers")
 
     async def warm_up(self) -> None:
         with suppress(CollectionError):  # it may have no documents yet
-            await self.short(_WARM_UP[:2], USUAL)
+            await asyncio.to_thread(self._get_ready)
 
     async def short(self, texts: list[str], choices: Choices) -> Answers:
         batch = self._open.get(choices)
@@ -113,28 +114,38 @@ class Answerer:
             if self._open.get(choices) is batch:
                 del self._open[choices]
             self._start(batch, choices)
-        commit, results = batch.answers or await asyncio.shield(batch.in_thread)  # type: ignore[arg-type]
+        commit, results = (
+            await asyncio.shield(batch.in_thread) if batch.in_thread else batch.answers
+        )
         return commit, results[start : start + len(texts)]
 
     def _start(self, batch: _Batch, choices: Choices) -> None:
-        if self._proven.get(choices) == (commit := self._classifier.commit):
-            scorer = self._classifier._scorers.scorer(None, {})
-            try:
-                if scorer._sheet:
-                    batch.answers = commit, _answer_on(scorer, batch.texts, choices)
-                    return
-            except DamageError:
-                pass  # a writer may just have swept this commit's files away
+        scorer, proven = self._proven
+        if scorer and choices in proven and scorer.ready and self._scorers.is_newest(scorer):
+            batch.answers = scorer.commit, _answer_on(scorer, batch.texts, choices)
+            return
         threads = self._usual_thread if choices == USUAL else self.threads
         loop = asyncio.get_running_loop()
         batch.in_thread = loop.run_in_executor(threads, self._prove, batch.texts, choices)
 
     def _prove(self, texts: list[str], choices: Choices) -> Answers:
+        answers = answer(self._classifier, texts, choices)
+        scorer = self._scorers.scorer(None, {})
+        if not (scorer.ready and compiling()):
+            if not self._getting_ready or self._getting_ready.done():
+                self._getting_ready = self._sheet_thread.submit(self._get_ready)
+        elif texts and scorer.commit == answers[0] and not _is_slow(scorer):
+            known, proven = self._proven
+            kept = proven if known is scorer and len(proven) < _MOST_PROVEN else set()
+            self._proven = scorer, kept | {choices}
+        return answers
+
+    def _get_ready(self) -> None:
+        self._scorers.get_ready()
         if not compiling():
             self._classifier.classify_many(_WARM_UP, threads=1)
-        answers = answer(self._classifier, texts, choices)
-        if len(self._proven) >= _MOST_PROVEN:
-            self._proven = {}
-        if texts:
-            self._proven[choices] = answers[0]
-        return answers
+
+
+def _is_slow(scorer: SheetScorer) -> bool:
+    """Whether it runs a sentence encoder, which takes milliseconds for a single text."""
+    return bool(scorer.further and scorer.further.batch)

@@ -1,11 +1,13 @@
 """The outermost middleware: the one error handler, security headers, the log and the metrics."""
 
 import logging
+import warnings
 from collections.abc import Awaitable
 from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from searchnb.errors import PrecisionWarning
 from searchnb.server.access import CLASSIFY_PATHS, OPEN_PATH
 from searchnb.server.errors import as_refusal, log
 from searchnb.server.metrics import Metrics
@@ -29,6 +31,7 @@ _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 
 def start_log() -> None:
     """Send the log to standard error."""
+    warnings.simplefilter("ignore", PrecisionWarning)  # it quotes labels, at every commit
     if not log.handlers:
         handler = logging.StreamHandler()
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))

@@ -25,7 +25,7 @@ class Service:
     def __init__(self, settings: Settings, metrics_folder: str | None = None) -> None:
         self.settings = settings
         self.read_only = os.path.isfile(settings.path)
-        self.classifier = Classifier.open(settings.path, timeout=settings.timeout)
+        self.classifier = Classifier.open(settings.path, timeout=settings.timeout, defer=True)
         self.metrics = Metrics(metrics_folder)
         self.answerer = Answerer(self.classifier)
         self._writer = Writer(settings)
@@ -56,9 +56,8 @@ class Service:
     @asynccontextmanager
     async def running(self, _app: object) -> AsyncIterator[None]:
         """The server takes requests inside this block, and has finished them at its end."""
-        if not self.read_only:
-            self._writer.process.start()
-        await self.answerer.warm_up()
+        writer = [] if self.read_only else [self._writer.process.run(bool)]
+        await asyncio.gather(self.answerer.warm_up(), *writer)
         chores = asyncio.create_task(self._chores())
         try:
             yield
