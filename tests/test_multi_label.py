@@ -1,9 +1,11 @@
 import math
+import pickle
 import random
 
 import numpy as np
 import pytest
 from sklearn import metrics
+from sklearn.model_selection import cross_val_score
 
 from searchnb import Classifier, InputError
 from searchnb.collection.corpus import WithoutDocuments
@@ -11,7 +13,9 @@ from searchnb.collection.views import Views, leave_out
 from searchnb.counts.peaks import FIRST_SQUARES, SECOND_HIGHEST
 from searchnb.counts.statistics import PRESENCE
 from searchnb.scoring.leaving_out import LeaveOneOut
+from searchnb.sklearn import SearchNBClassifier
 from searchnb.text.features import KINDS, WORD
+from tests.helpers import run
 
 TOPICS = ["a", "b", "c", "d"]
 
@@ -155,11 +159,11 @@ def test_leaving_out_gives_the_counts_of_a_collection_without_the_document(make)
 
 
 def test_adds_count_at_once_and_removals_are_exact(make):
-    classifier = make(tagged(300), multi_label=True)
+    classifier = Classifier.open(make(tagged(300), multi_label=True).path, defer=True)
     before = classifier.classify_many(TEXTS).probabilities.copy()
-    new = [(["a", "e"], f"aaa{n} eee w{n} w{2 * n + 50} w{7 * n}", f"{n}") for n in range(4)]
+    new = [(["a", "e"], f"aaa{n % 6} eee w{n} w{2 * n + 50} w{7 * n}", f"{n}") for n in range(25)]
     classifier.add_many(new)
-    assert "e" in classifier.classify("eee w190 w191").probabilities
+    assert "e" in classifier.classify("aaa1 eee w190 w191 w3").label_set
     classifier.correct({id: None for *_, id in new})
     assert (classifier.classify_many(TEXTS).probabilities == before).all()
 
@@ -210,3 +214,24 @@ def test_a_corrected_text_gets_exactly_its_new_labels(make):
     assert classifier.classify("aaa1 aaa2").label_set == ["b", "d"]
     classifier.relabel(id="x", new=[])
     assert classifier.classify("aaa1 aaa2").reason == "no_class"
+
+
+def test_the_estimator_takes_and_gives_a_matrix():
+    rows = tagged(300)
+    texts, y = [text for _, text in rows], matrix(labels for labels, _ in rows).astype(int)
+    model = SearchNBClassifier().fit(texts[:200], y[:200, :3]).partial_fit(texts[200:], y[200:])
+    truth = matrix(labels for labels, _ in TEST)
+    assert metrics.f1_score(truth[:, :3], model.predict(TEXTS)[:, :3], average="micro") > 0.88
+    assert model.predict_proba(TEXTS).shape == truth.shape
+    assert (pickle.loads(pickle.dumps(model)).predict(TEXTS) == model.predict(TEXTS)).all()
+    scores = cross_val_score(SearchNBClassifier(), texts, y, cv=2, scoring="roc_auc")
+    assert scores.min() > 0.9
+    with pytest.raises(InputError, match="form"):
+        model.partial_fit(texts[:2], [0, 1])
+
+
+def test_the_commands_show_several_labels(tags):
+    text = "w3 aaa1 w9 ccc4 aaa2 ccc1"
+    assert "Also " in run("explain", text, "-i", tags.path).stdout
+    assert "like those of no class" in run("explain", "w1 w2 w3 w4", "-i", tags.path).stdout
+    assert "precision at 1" in run("evaluate", "-i", tags.path).stdout

@@ -17,7 +17,9 @@ from searchnb.classifier.base import (
 )
 from searchnb.documents import valid_name
 from searchnb.errors import CollectionError, InputError
+from searchnb.scoring.answering import require_classes
 from searchnb.scoring.cache import ScorerCache
+from searchnb.scoring.precision import OTHERS, Precision, valid_precision
 from searchnb.text.analyzer import Settings
 
 if TYPE_CHECKING:
@@ -80,6 +82,7 @@ class Keeping(Base):
         segmenter: str | None = None,
         multi_label: bool | None = None,
         embeddings: Path | Iterable[Path] | None = None,
+        precision: Precision | None = None,
         source: str | None = None,
     ) -> bool:
         """Change the settings that are given, in one commit. Returns False if none changed.
@@ -92,6 +95,7 @@ class Keeping(Base):
             segmenter: `rjieba`, `jieba` or `whitespace`.
             multi_label: Whether a document, and an answer, may have several labels.
             embeddings: The whole new list of models, as for `create`. `[]` takes them all away.
+            precision: The default for `classify`, in any form that it takes. 0 removes it.
             source: A note for the history.
 
         >>> clf.configure(user_words=["存款利率"]), clf.doc_frequencies("存款利率")["财经"]
@@ -114,6 +118,11 @@ class Keeping(Base):
             new = new._replace(text=text)
             if multi_label is not None:
                 new = new._replace(multi_label=valid_flag("multi_label", multi_label))
+            if precision is not None:
+                asked = valid_precision(precision)
+                if isinstance(asked, dict):
+                    require_classes(asked.keys() - {OTHERS}, transaction.base.labels)
+                new = new._replace(precision=asked or None)
             if chosen is not None:
                 new = new._replace(embeddings=chosen.settings(new.models()))
                 require_meaning_is_read(new)

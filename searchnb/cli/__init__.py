@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -73,6 +74,7 @@ def main() -> None:
     encoding = "utf-8" if sys.stdout.encoding == "ascii" else None  # an unset locale
     sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     gc.set_threshold(200_000)  # documents make many objects and no cycles
+    warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
     status = _run()
     gc.freeze()  # nor is there a need to look for any on the way out
     try:

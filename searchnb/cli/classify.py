@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 @click.option("-k", "--top", type=click.IntRange(1), default=1, help="Show this many classes.")
 @click.option("--label", "labels", multiple=True, help="Choose among these. Can be repeated.")
 @shared.min_probability
+@shared.precision
 @shared.method
 @shared.workers
 @shared.as_json

@@ -20,6 +20,7 @@ _WIDEST_MATRIX = 15
 @shared.methods
 @click.option("--folds", type=int, help="Cross-validate in place of leave-one-out.")
 @shared.min_probability
+@shared.precision
 @click.option("--report", metavar="FILE", help="Also write an HTML page.")
 @shared.as_json
 @shared.labelled_source

@@ -56,6 +56,19 @@ def refuse_repeats(command: click.Command, context: click.Context, arguments: li
             raise click.UsageError(f"{names} is given {times} times, but takes one value")
 
 
+def _precision(
+    _context: click.Context, _option: Any, given: tuple[str, ...]
+) -> float | dict[str, float] | None:
+    parts = [text.rpartition("=") for text in given]
+    try:
+        precisions = {label: float(number) for label, _, number in parts}
+    except ValueError:
+        raise click.BadParameter("expected a number such as 0.95, or LABEL=0.95") from None
+    if len(precisions) < len(given) or ("" in precisions and len(given) > 1):
+        raise click.BadParameter("give one number, or one for each label, with * for the others")
+    return precisions.get("", precisions or None)
+
+
 index = click.option(
     "-i",
     "--index",
@@ -86,6 +99,14 @@ methods = _stack(
 )
 min_probability = click.option(
     "--min-probability", type=click.FloatRange(0, 1), default=0.0, help="Give no answer below this."
+)
+precision = click.option(
+    "--precision",
+    metavar="[LABEL=]P",
+    multiple=True,
+    callback=_precision,
+    help="Answer only where such answers are right this often, such as 0.95. With labels, for "
+    "each of those classes, and * stands for each other. 0 asks for none.",
 )
 workers = _stack(
     click.option("--workers", type=click.IntRange(1), help="Use this many local processes."),

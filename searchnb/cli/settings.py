@@ -18,6 +18,7 @@ from searchnb.errors import InputError
 @click.option(
     "--multi-label/--single-label", default=None, help="Whether a text may have several labels."
 )
+@shared.precision
 @shared.timeout
 @shared.as_json
 def configure(path: str, timeout: float, json_: bool, **settings: Any) -> None:
@@ -29,6 +30,8 @@ def configure(path: str, timeout: float, json_: bool, **settings: Any) -> None:
         raise InputError("name a setting to change; `searchnb info` shows the present ones")
     classifier = shared.opened(path, timeout)
     changed = classifier.configure(**given)
+    if changed and given.get("precision") and classifier.labels:
+        classifier.classify_many([])  # which warns if the precision cannot be had
     if json_:
         print_json({"changed": changed, "commit": classifier.commit})
     else:

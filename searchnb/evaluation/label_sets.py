@@ -35,7 +35,7 @@ class MultiLabelEvaluation(Evaluation):
     >>> tags = Classifier.create("topics", multi_label=True)
     >>> _ = tags.add_many([("体育", "主队晋级"), ("财经", "银行降息")])
     >>> _ = tags.add(["体育", "财经"], "球队上市")
-    >>> result = tags.evaluate([("体育", "主队"), ("财经", "银行")])
+    >>> result = tags.evaluate([(["体育", "财经"], "球队上市")])
     >>> result.micro_f1, result.precision_at_1
     (1.0, 1.0)
     """

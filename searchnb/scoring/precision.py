@@ -17,6 +17,9 @@ NEVER = 2.0  # a threshold that no probability reaches
 # A run of answers vouches for its share of right ones, but for no more than a point above the
 # lower end of that share's one-sided 90% interval. So 26 right answers out of 26 vouch for 0.95.
 _Z, _SLACK = 1.28, 0.01
+# New texts drift away from a collection's own, and then more answers are wrong. So a threshold
+# rises until errors are half as common as was asked, but gives up at most this share of answers.
+_DRIFT, _SPARED = 2, 0.04
 _STEPS = 1000  # precisions are told apart to one part in so many
 
 
@@ -46,9 +49,16 @@ class Curve(NamedTuple):
         spread = _Z * np.sqrt(share * (1 - share) / count + (_Z / count / 2) ** 2)
         lower = (share + _Z**2 / count / 2 - spread) / (1 + _Z**2 / count)
         vouched = np.minimum(share, lower + np.minimum(_SLACK, (1 - lower) / 3))
-        steps = np.floor(vouched * _STEPS + 1e-9)[::-1]
-        kept = np.diff(np.maximum.accumulate(steps), prepend=-1) > 0
-        return cls(steps[kept] / _STEPS, probabilities[order][count - 1][::-1][kept])
+        # The most that any run vouches for, from the longest run back to the shortest.
+        best, lengths = np.maximum.accumulate(vouched[::-1]) + 1e-9, count[::-1]
+        asked = np.arange(1, _STEPS) / _STEPS
+        asked = asked[asked <= best.max(initial=0)]
+        most, safe = (
+            np.append(lengths, 0)[best.searchsorted(p)] for p in (asked, 1 - (1 - asked) / _DRIFT)
+        )
+        answered = count[count.searchsorted(np.maximum(safe, most * (1 - _SPARED)))]
+        kept = np.diff(answered, append=0) != 0
+        return cls(asked[kept], probabilities[order][answered[kept] - 1])
 
     def threshold(self, precision: float) -> float:
         place = int(self.precisions.searchsorted(precision - 1e-9))

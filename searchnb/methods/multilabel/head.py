@@ -18,6 +18,7 @@ from searchnb.text.features import KINDS
 CLUES = KINDS + 11  # what the first guess reads beside the sum
 INPUTS = CLUES + 3  # what the network reads
 HIDDEN = 12
+_NEWCOMER = 0.5
 _FAR = 30  # log-odds beyond this are certainty
 
 
@@ -72,7 +73,7 @@ class Network(NamedTuple):
         return odds, hidden
 
 
-_KEYS = ("labels", "common", "clues", "first_biases", *Network._fields, "answers")
+_KEYS = ("labels", "common", "rarest", "clues", "first_biases", *Network._fields, "answers")
 
 
 def encoded(array: Array) -> str:
@@ -87,11 +88,13 @@ def decoded(text: str, *shape: int) -> Array:
 class Head:
     """A fit, laid out for the labels that the collection has now.
 
-    `priors` are their log-odds. A label that came after the fit has only the shared weights.
+    `priors` are their log-odds. A label that came after the fit has only the shared weights,
+    and a favourable bias, since it lacks most of its vocabulary yet.
     """
 
     def __init__(self, parameters: Parameters, labels: list[str], priors: Array) -> None:
-        self.parameters, self.priors = {key: parameters[key] for key in _KEYS}, priors
+        self.parameters = {key: parameters[key] for key in _KEYS}
+        self.priors = np.maximum(priors, parameters["rarest"])  # the fit says nothing of rarer ones
         fitted = {label: i for i, label in enumerate(parameters["labels"])}
         columns = np.array([fitted.get(label, -1) for label in labels])
 
@@ -102,7 +105,7 @@ class Head:
         place = {label: i for i, label in enumerate(labels)}
         common = np.array([place.get(label, -1) for label in parameters["common"]], np.int64)
         self._common, self._clues = common[common >= 0], decoded(parameters["clues"], CLUES)
-        self.first_biases = laid_out("first_biases")
+        self.first_biases = laid_out("first_biases") + _NEWCOMER * (columns < 0)
         self._network = Network(
             decoded(parameters["inner"], HIDDEN, INPUTS),
             decoded(parameters["outer"], HIDDEN),

@@ -37,8 +37,7 @@ from searchnb.text.features import KINDS
 
 _SAMPLE_TEXTS, _SAMPLE_CHARACTERS, _SAMPLE_PAIRS = 24_000, 4_000_000, 1_200_000
 _RIVALS, _OTHERS = 6, 3  # the first guess is fitted on a text's likeliest labels and a few more
-_SMALLEST_CLASS = 3  # leaving one out of a smaller class says nothing about that class
-_NETWORK_TEXTS = 1000  # fewer are too few to correct the first guess
+_NETWORK_TEXTS = 300  # fewer are too few to correct the first guess
 _COMMON_LABELS = 48
 
 # What a fit on few documents stays close to, and what holds when there are too few for any fit.
@@ -117,6 +116,7 @@ class MultiLabel(Method):
         arrays = {"weights": weights, "clues": clue_weights, "first_biases": biases}
         return {
             "labels": corpus.labels,
+            "rarest": float(_priors(corpus).min()) - 1,
             "common": [corpus.labels[c] for c in common.tolist()],
             **{name: encoded(array) for name, array in (arrays | network._asdict()).items()},
             "answers": fit_thresholds(guesses * usable, sample.truth & usable, corpus.labels),
@@ -165,8 +165,7 @@ def _first_guess(
     summary = LabelRule(views, weights, biases).summary(views)
     inputs = clues(summary, _priors(views.corpus))
     guesses = guess(inputs, summary.rows[:, :-1], clue_weights.astype(np.float32))
-    usable = (views.sizes > 0) & (views.corpus.sizes >= _SMALLEST_CLASS)
-    return inputs, guesses, usable & (summary.rows[:, -1:] == 0)
+    return inputs, guesses, (views.sizes > 0) & (summary.rows[:, -1:] == 0)
 
 
 def _pairs(sample: Sample) -> Pairs:

@@ -10,7 +10,7 @@ from searchnb.runtime.arrays import Array
 
 _BIAS_RIDGE = 1.0
 _SETTLED = 2e-3  # the share of the loss that a step must still gain
-_CURVATURE_FLOOR = 0.1
+_CURVATURE_FLOOR, _MANY_PAIRS = 0.1, 100_000
 
 _MOST_STEPS, _PASSES, _BATCH_TEXTS, _BATCH_PAIRS, _RATE = 800, 20, 256, 16_000, 0.04
 _RIDGES = (0.3, 0.3, 3.0, 1.0, 3.0)  # for each field of `Network`
@@ -28,7 +28,8 @@ class Pairs(NamedTuple):
 def fit_guess(pairs: Pairs, width: int, centre: Array, ridge: Array) -> tuple[Array, Array]:
     """A logistic regression by Newton's method: shared weights, and a bias for each label."""
     evidence, classes, truth, counts = pairs
-    draws = np.random.default_rng(0).random(len(truth)) * _CURVATURE_FLOOR
+    floor = _CURVATURE_FLOOR * min(len(truth) / _MANY_PAIRS, 1)
+    draws = np.random.default_rng(0).random(len(truth)) * floor
 
     def loss(odds: Array, weights: Array, biases: Array) -> float:
         penalty = ridge @ (weights - centre) ** 2 + _BIAS_RIDGE * biases @ biases
@@ -45,7 +46,7 @@ def fit_guess(pairs: Pairs, width: int, centre: Array, ridge: Array) -> tuple[Ar
         # Curvature only steers, so pairs that add little to it are sampled.
         kept = np.flatnonzero(doubt > draws)
         kept = kept[np.argsort(classes[kept], kind="stable")]
-        roots = np.sqrt(np.maximum(doubt[kept], _CURVATURE_FLOOR), dtype=np.float32)
+        roots = np.sqrt(np.maximum(doubt[kept], floor), dtype=np.float32)
         spread = evidence[kept] * roots[:, None]
         curve = np.bincount(classes[kept], roots**2, width) + _BIAS_RIDGE
         bounds = classes[kept].searchsorted(np.arange(width + 1))
@@ -60,7 +61,7 @@ def fit_guess(pairs: Pairs, width: int, centre: Array, ridge: Array) -> tuple[Ar
             if (gain := current - loss(*trial)) > 0:
                 (odds, weights, biases), current = trial, current - gain
                 break
-        if gain <= _SETTLED * current:
+        if gain <= 0 or (length == 1 and gain <= _SETTLED * current):
             break
     return weights, biases
 
