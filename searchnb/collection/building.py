@@ -1,15 +1,19 @@
 """The map step of every write: documents in, a segment and its counts out. It touches no file."""
 
+import unicodedata
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from searchnb.counts.derived import Batch, DerivedTable
+from searchnb.counts.fingerprint import fingerprint
 from searchnb.counts.table import Run
 from searchnb.documents import Document, digest
+from searchnb.errors import InputError
 from searchnb.runtime.arrays import Array
 from searchnb.text.analyzer import Analyzer, Settings, analyzer_for
 from searchnb.text.normalise import TEXT_BREAK
@@ -55,6 +59,30 @@ def build(job: Job) -> Built:
     return Built(data, len(words.keys), runs)
 
 
+@lru_cache(maxsize=8)
+def _edition(settings: Settings) -> dict[str, Any]:
+    """What decides how a text is counted. The fingerprint alone tries only a few words."""
+    from importlib.metadata import version
+
+    libraries = ["opencc"] + [settings.segmenter] * (settings.segmenter != "whitespace")
+    return {
+        **{library: version(library) for library in libraries},
+        "Unicode": unicodedata.unidata_version,
+        "analyzer": fingerprint(analyzer_for(settings)),
+    }
+
+
+def _build_alike(job: Job, expected: dict[str, Any]) -> Built:
+    """`build` on a worker. Counts that the writer would not repeat could never be subtracted."""
+    for name, found in _edition(job.settings).items():
+        if found != expected.get(name):
+            raise InputError(
+                f"a worker has another {name} ({found}, not {expected.get(name)}); "
+                "install the same versions of searchnb and its libraries on every worker"
+            )
+    return build(job)
+
+
 class Builder:
     """Runs jobs here or on an executor, and hands the results back in order."""
 
@@ -66,7 +94,8 @@ class Builder:
         if self._executor is None:
             self._accept(job, build(job))
         else:
-            self._running.append((job, self._executor.submit(build, job)))
+            future = self._executor.submit(_build_alike, job, _edition(job.settings))
+            self._running.append((job, future))
             self.wait(leave=16)
 
     def wait(self, leave: int = 0) -> None:

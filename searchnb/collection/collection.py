@@ -1,11 +1,10 @@
 """A collection's folder: following its commits, and committing to it."""
 
 import os
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from operator import attrgetter
 
 from searchnb.collection.draft import Draft
 from searchnb.collection.migration import Format1Snapshot, parse_format_1
@@ -13,6 +12,8 @@ from searchnb.collection.snapshot import Snapshot
 from searchnb.collection.steadiness import steadied
 from searchnb.collection.transaction import Transaction
 from searchnb.errors import CollectionError, DamageError
+from searchnb.runtime import system
+from searchnb.runtime.locking import CacheLock
 from searchnb.store import locks
 from searchnb.store.configuration import Configuration, parse_settings
 from searchnb.store.files import Folder
@@ -35,7 +36,8 @@ from searchnb.store.manifest import (
 
 UNSWEPT = "unswept"  # exists while the folder may hold files that the manifest does not name
 
-Version = tuple[int, int, int]  # of the manifest's file
+# Of the manifest's file. A commit makes it newer, and a copy over the folder changes it too.
+_version = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")
 
 
 @contextmanager
@@ -45,11 +47,6 @@ def reporting(action: str, root: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise CollectionError(f"cannot {action} {root}: {error.strerror or error}") from error
-
-
-def _version(status: os.stat_result) -> Version:
-    """A commit gives the manifest a new inode. A copy over the folder changes only the rest."""
-    return status.st_ino, status.st_ctime_ns, status.st_size
 
 
 def read_snapshot(folder: Folder, data: bytes, previous: Snapshot | None = None) -> Snapshot:
@@ -77,24 +74,17 @@ class Collection:
         self.timeout, self.defer = timeout, defer
         self._refit = refit
         self._manifest_path = os.fsencode(self.folder.path(MANIFEST))
-        self._held: BinaryIO | None = None
-        self._latest: tuple[Version, Snapshot] | None = None
-        self._lock = threading.Lock()
+        self._latest: tuple[tuple[int, ...], Snapshot] | None = None
+        self._lock = CacheLock()
 
     def close(self) -> None:
-        with self._lock:
-            if self._held:
-                self._held.close()
-            self._held = self._latest = None
-
-    __del__ = close
+        self._latest = None
 
     def current(self) -> Snapshot:
-        """The newest commit. The manifest is held open, so no newer one can get its inode."""
+        """The newest commit. No file is held open for it."""
         latest = self._latest
         try:
-            status = os.stat(self._manifest_path)
-            if latest and (status.st_ino, status.st_ctime_ns, status.st_size) == latest[0]:
+            if latest and _version(os.stat(self._manifest_path)) == latest[0]:
                 return latest[1]
         except OSError:
             pass
@@ -102,30 +92,23 @@ class Collection:
             return self._load()
 
     def _load(self, staged: Snapshot | None = None) -> Snapshot:
+        """The version is taken first, so a commit in between only makes the next call load."""
         try:
-            file = open(self.folder.open(MANIFEST), "rb")  # noqa: SIM115
+            version = _version(system.patiently(os.stat, self._manifest_path))
+            known, previous = self._latest or ((), None)
+            if previous and version == known:  # another thread was quicker
+                return previous
+            if not staged:
+                with open(system.patiently(self.folder.open, MANIFEST), "rb") as file:
+                    data = file.read()
         except (FileNotFoundError, NotADirectoryError):
             if self.folder.list(CLASSES) and os.path.exists(self.folder.path(locks.WRITE)):
                 raise DamageError(f"{MANIFEST} is missing") from None
             raise CollectionError(
                 f"no collection at {self.folder.root}; make one with `searchnb index`"
             ) from None
-        try:
-            version, (known, previous) = (
-                _version(os.fstat(file.fileno())),
-                self._latest or (0, None),
-            )
-            if previous and version == known:  # another thread was quicker
-                snapshot = previous
-            else:
-                snapshot = staged or read_snapshot(self.folder, file.read(), previous)
-        except BaseException:
-            file.close()
-            raise
+        snapshot = staged or read_snapshot(self.folder, data, previous)
         self._latest = version, snapshot
-        if self._held:
-            self._held.close()
-        self._held = file
         return snapshot
 
     @contextmanager
@@ -151,6 +134,10 @@ class Collection:
     def upgraded(self) -> Snapshot:
         """The newest commit, in today's format and by today's analyzer. The lock must be held."""
         base = self.current()
+        if base.format == FORMAT and os.path.lexists(self.folder.path(UNSWEPT)):
+            with suppress(OSError, DamageError):  # what a killed writer left may fill the disk
+                self.folder.sync()
+                self.sweep(base.manifest, None)
         if base.format == FORMAT and not base.outdated:
             return base
         with self.transaction(base, "rebuild" if base.format == FORMAT else "migrate") as upgrade:
@@ -177,7 +164,7 @@ class Collection:
         executor: Executor | None = None,
     ) -> Iterator[Transaction]:
         """As `writing`, for a caller that holds the lock."""
-        littered, manifest = self._mark_unswept(), None
+        littered, manifest, process = self._mark_unswept(), None, os.getpid()
         draft = Draft(base, executor, self.defer)
         try:
             transaction = Transaction(draft, action, source)
@@ -189,7 +176,7 @@ class Collection:
                 stage_manifest(self.folder, fitted)
                 manifest = fitted
         finally:
-            if not manifest:
+            if not manifest and os.getpid() == process:  # a forked child that exits owns nothing
                 with suppress(OSError, DamageError):
                     draft.files.discard()
                     self.folder.delete(NEXT_MANIFEST)

@@ -1,7 +1,6 @@
 """Making a collection's folder: an empty one, or a backup of another."""
 
 import os
-import shutil
 import stat
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -11,6 +10,8 @@ from searchnb.collection.collection import UNSWEPT, Collection, read_snapshot, r
 from searchnb.collection.snapshot import Snapshot
 from searchnb.counts.fingerprint import fingerprint
 from searchnb.errors import CollectionError
+from searchnb.runtime import system
+from searchnb.runtime.system import Access
 from searchnb.store import locks
 from searchnb.store.configuration import Configuration
 from searchnb.store.files import Folder
@@ -34,6 +35,7 @@ _SCAFFOLD = {*locks.LOCKS, *FOLDERS, NEXT_MANIFEST, UNSWEPT}
 
 def is_vacant(root: str) -> bool:
     """Whether a collection can be made here: nothing is, or only a creation that was cut short."""
+    root = system.long_path(root)
     if not os.path.isdir(root):
         return not os.path.lexists(root)
     names = set(os.listdir(root))
@@ -59,7 +61,7 @@ def create(root: str, configuration: Configuration, attached: Mapping[str, Itera
     with reporting("create", root):
         if not is_vacant(root):
             raise _not_empty(root)
-        os.makedirs(root, exist_ok=True)
+        os.makedirs(system.long_path(root), exist_ok=True)
         with locks.writing(folder, 60):
             if not is_vacant(root):
                 raise _not_empty(root)
@@ -83,18 +85,29 @@ def create(root: str, configuration: Configuration, attached: Mapping[str, Itera
             tables = dict.fromkeys(Snapshot(folder, configuration, manifest).tables, ())
             stage_manifest(folder, manifest._replace(tables={**tables}))
             publish_manifest(folder)
-            Folder(os.path.dirname(root)).sync()
+            with suppress(PermissionError):  # a parent that may be entered, but not read
+                Folder(os.path.dirname(root)).sync()
 
 
 def discard_if_unused(root: str, remove_folder: bool) -> None:
     """Undo `create`, unless some writer has committed since."""
     collection = Collection(root, 0, False, lambda _: None)
-    with suppress(OSError, CollectionError), collection.locked():
-        if not collection.current().manifest.commit:
-            for name in [MANIFEST, *sorted(_SCAFFOLD - {locks.QUEUE}), locks.QUEUE]:
-                collection.folder.delete(name)
-            if remove_folder:
-                os.rmdir(root)
+
+    def delete(names: Iterable[str]) -> None:
+        for name in names:
+            collection.folder.delete(name)
+
+    with suppress(OSError, CollectionError):
+        with collection.locked():
+            if collection.current().manifest.commit:
+                return
+            delete([MANIFEST, *sorted(_SCAFFOLD - {locks.WRITE, locks.QUEUE})])
+            if not system.WINDOWS:  # which deletes no file that is open, here or by a new writer
+                delete([locks.WRITE, locks.QUEUE])
+        if system.WINDOWS:
+            delete([locks.WRITE, locks.QUEUE])
+        if remove_folder:
+            os.rmdir(system.long_path(root))
 
 
 def backup(collection: Collection, root: str) -> int:
@@ -102,15 +115,16 @@ def backup(collection: Collection, root: str) -> int:
     source, root = collection.folder, os.path.realpath(root)
     if root.startswith(os.path.join(os.path.realpath(source.root), "")):
         raise CollectionError(f"{root} is inside the collection; choose another folder")
-    copy = Folder(f"{root}.{os.urandom(4).hex()}.part")
+    copy = Folder(f"{root}.{os.urandom(4).hex()}.part", like=source)
+    target = system.long_path(root)
     with reporting("write", root), collection.reading() as current:
-        if os.path.lexists(root) and os.listdir(root):
+        if os.path.lexists(target) and os.listdir(target):
             raise CollectionError(f"{root} is not empty; a backup needs a new folder")
         data = source.read(MANIFEST, None)
         snapshot = read_snapshot(source, data, current)
-        os.makedirs(os.path.dirname(root), exist_ok=True)
+        os.makedirs(os.path.dirname(target), exist_ok=True)
         try:
-            os.mkdir(copy.root, 0o700)
+            os.mkdir(copy.path(""), 0o700)
             lay_out(copy)
             folders = {"", *FOLDERS}
             for name, checksum in snapshot.files():
@@ -124,12 +138,12 @@ def backup(collection: Collection, root: str) -> int:
             for name in folders:
                 copy.sync(name)
             # A folder that was made for the backup keeps its mode, and else a private one stays so.
-            mode = os.stat(root if os.path.exists(root) else source.root).st_mode
-            os.chmod(copy.root, stat.S_IMODE(mode) | stat.S_IRWXU)
+            access = Access.of(os.stat(target if os.path.exists(target) else source.path("")))
+            system.grant(copy.root, access._replace(mode=access.mode | stat.S_IRWXU))
             with suppress(FileNotFoundError):
-                os.rmdir(root)
-            os.replace(copy.root, root)
-            Folder(os.path.dirname(root)).sync()
+                os.rmdir(target)
+            system.publish(system.long_path(copy.root), target)
         finally:
-            shutil.rmtree(copy.root, ignore_errors=True)
+            with suppress(OSError):
+                Folder(os.path.dirname(root)).delete(os.path.basename(copy.root))
     return snapshot.manifest.commit

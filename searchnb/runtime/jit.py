@@ -4,11 +4,12 @@ Loading numba costs about as much as interpreting a thousand headlines. A proces
 interprets until it has spent that much, and compiles from then on.
 """
 
-import threading
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
+
+from searchnb.runtime.locking import CacheLock, loading
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -16,7 +17,7 @@ R = TypeVar("R")
 _LOAD_MICROSECONDS = 400_000
 _spent = 0
 _unregistered: list[Callable[..., Any]] = []
-_lock = threading.Lock()
+_lock = CacheLock()
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
@@ -50,17 +51,12 @@ class Kernel(Generic[P, R]):
             return self._source(*args, **kwargs)
 
     def compiled(self) -> Callable[P, R]:
-        import numba
-        from numba.extending import register_jitable
+        """A signal handler that finds numba half way through something interprets instead."""
+        with loading() as alone, _lock:
+            if alone and self._compiled is None:
+                from searchnb.runtime.compiler import dispatcher_for, register
 
-        with _lock:
-            while _unregistered:
-                register_jitable(error_model="numpy")(_unregistered.pop())
-            if self._compiled is None:
-                dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(self._source)
-                try:  # noqa: SIM105
-                    dispatcher.enable_caching()
-                except RuntimeError:
-                    pass  # no folder is writable, so each process compiles for itself
-                self._compiled = dispatcher
-            return self._compiled
+                while _unregistered:
+                    register(_unregistered.pop())
+                self._compiled = dispatcher_for(self._source, self.interpreted)
+            return self._compiled or self.interpreted

@@ -4,9 +4,12 @@ import importlib
 import os
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-_MAIN_THREAD_PATIENCE, _FORK_PATIENCE = 5, 30  # in seconds
+_MAIN_THREAD_PATIENCE, _FORK_PATIENCE = 5, 60  # in seconds
 _forks = 0  # between the program's first process and this one
+_loaders: set[int] = set()  # the threads that are inside `loading`
 
 
 class _Entered(threading.local):
@@ -46,18 +49,34 @@ def holds_a_lock() -> bool:
     return bool(_entered.locks)
 
 
-def _others_import() -> bool:
+@contextmanager
+def loading() -> Iterator[bool]:
+    """Work under another library's own locks, which a fork must not cut in two.
+
+    Gives False if this thread is in the middle of such work already, as in a signal handler.
+    """
+    if (thread := threading.get_ident()) in _loaders:
+        yield False
+        return
+    try:
+        _loaders.add(thread)
+        yield True
+    finally:
+        _loaders.discard(thread)
+
+
+def _others_load() -> bool:
     references = list(importlib._bootstrap._module_locks.values())  # type: ignore[attr-defined]
-    owners = {lock.owner for reference in references if (lock := reference())}
-    return bool(owners - {None, threading.get_ident()})
+    importers = {lock.owner for reference in references if (lock := reference())}
+    return bool((importers | _loaders) - {None, threading.get_ident()})
 
 
-def _let_imports_finish() -> None:
+def _let_loading_finish() -> None:
     """Libraries are imported on first use, in any thread. A child would wait for ever for one
-    that was half imported when it was forked.
+    that was half loaded when it was forked.
     """
     deadline = time.monotonic() + _FORK_PATIENCE
-    while _others_import() and time.monotonic() < deadline:
+    while _others_load() and time.monotonic() < deadline:
         time.sleep(0.002)
 
 
@@ -67,4 +86,4 @@ def _count_fork() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_let_imports_finish, after_in_child=_count_fork)
+    os.register_at_fork(before=_let_loading_finish, after_in_child=_count_fork)

@@ -5,6 +5,9 @@ Tasks only read, and return their results, so one may be run again when a worker
 
 from __future__ import annotations
 
+import os
+import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -19,6 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _AHEAD = 32
+_MOST_WORKERS = 61  # Windows' limit, and more than there are tasks ahead
 
 
 def ordered_map(
@@ -37,10 +41,32 @@ def ordered_map(
         yield running.popleft().result()
 
 
-def _ignore_interrupts() -> None:
-    import signal
+class Terminated(KeyboardInterrupt):
+    """A request to end, by the signal whose number is its argument."""
+
+
+def end_as_on_ctrl_c() -> None:
+    """Let `kill` and a closed terminal unwind the program, so that it tidies up after itself."""
+
+    def terminate(number: int, _frame: object) -> None:
+        raise Terminated(number)
+
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:  # `nohup` has its way
+            signal.signal(number, terminate)
+
+
+def _start_worker() -> None:
+    from multiprocessing import parent_process
+
+    def end_with_the_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    threading.Thread(target=end_with_the_parent, daemon=True).start()
 
 
 @contextmanager
@@ -54,7 +80,8 @@ def executor_for(workers: int | None, scheduler: str | None) -> Iterator[Executo
         from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
         from multiprocessing import get_context
 
-        pool = ProcessPoolExecutor(workers, get_context("spawn"), _ignore_interrupts)
+        workers = min(workers, _MOST_WORKERS)
+        pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker)
         try:
             yield pool
         except BrokenExecutor:

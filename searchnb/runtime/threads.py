@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from searchnb.runtime.locking import CacheLock, holds_a_lock
+
 _MOST_THREADS = 4  # beyond this the GIL is the limit
 
 
@@ -22,7 +24,7 @@ def in_threads(
     if threads is None:
         cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
         threads = min(len(cores) if cores else os.cpu_count() or 1, _MOST_THREADS)
-    if threads == 1 or len(parts) < 3:
+    if threads == 1 or len(parts) < 3 or holds_a_lock():
         for part in parts:
             work(part)
         return
@@ -30,6 +32,8 @@ def in_threads(
 
     pool = ThreadPoolExecutor(threads)
     try:
-        list(pool.map(work, parts))
+        with CacheLock():  # submitting takes a lock, which a signal handler must not wait for
+            results = pool.map(work, parts)
+        list(results)
     finally:
         pool.shutdown(cancel_futures=True)

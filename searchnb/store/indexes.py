@@ -1,6 +1,5 @@
 """The class indexes of a collection: reading them through a cache, and finding documents."""
 
-import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ import numpy as np
 
 from searchnb.documents import Document
 from searchnb.runtime.arrays import Array
+from searchnb.runtime.locking import CacheLock
 from searchnb.store.files import Folder
 from searchnb.store.manifest import ClassEntry, SegmentEntry
 from searchnb.text.analyzer import Settings
@@ -32,21 +32,22 @@ class Indexes:
         self._folder, self.settings = folder, settings
         self._cache: OrderedDict[tuple[str, int, int], Segment] = OrderedDict()
         self._bytes = 0
-        self._lock = threading.Lock()
+        self._lock = CacheLock()
 
     def segment(self, entry: ClassEntry, segment: SegmentEntry) -> "Segment":
         from searchnb.store.whoosh.segments import Segment  # classifying need not import Whoosh
 
         key = entry.label, segment.number, segment.checksum
         with self._lock:
-            if key not in self._cache:
+            if found := self._cache.pop(key, None):
+                self._cache[key] = found
+            else:
                 data = self._folder.read(f"{entry.folder}/{segment.name}", segment.checksum)
-                self._cache[key] = Segment(data, segment, entry.label, self.settings)
+                found = self._cache[key] = Segment(data, segment, entry.label, self.settings)
                 self._bytes += len(data) + _CACHE_OVERHEAD
                 while self._bytes > _CACHE_BYTES and len(self._cache) > 1:
                     self._bytes -= self._cache.popitem(last=False)[1].size + _CACHE_OVERHEAD
-            self._cache.move_to_end(key)
-            return self._cache[key]
+            return found
 
     def forget(self, entry: ClassEntry, segment: SegmentEntry) -> None:
         with self._lock:

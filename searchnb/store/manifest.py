@@ -6,14 +6,17 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from searchnb.errors import CollectionError, DamageError
+from searchnb.runtime import system
+from searchnb.store import files
 from searchnb.store.files import Folder
 from searchnb.text.features import CLASS_MASK, DOCUMENT
 
 FORMAT = 2
-MANIFEST, NEXT_MANIFEST = "manifest.json", "manifest.next"
+MANIFEST, NEXT_MANIFEST = files.MANIFEST, "manifest.next"
 FOLDERS = CLASSES, COUNTS, JOURNAL, SETTINGS = "classes", "counts", "journal", "settings"
 FORMAT_1_SETTINGS = "settings.json"
 TOTALS_SHAPE = (DOCUMENT + 1, 2)
@@ -214,9 +217,15 @@ def parse_manifest(content: Any) -> Manifest:
 
 
 def stage_manifest(folder: Folder, manifest: Manifest) -> None:
+    """Readers know a commit by its later time, which a coarse clock alone would not give it."""
     folder.write(NEXT_MANIFEST, [seal(manifest._asdict())])
+    with suppress(FileNotFoundError, PermissionError):  # the first one, or a disk without times
+        path, old = folder.path(NEXT_MANIFEST), os.stat(folder.path(MANIFEST)).st_mtime_ns
+        for step in (10**3, 10**7, 2 * 10**9):  # FAT counts in steps of two seconds
+            if os.stat(path).st_mtime_ns > old:
+                break
+            os.utime(path, ns=(old + step, old + step))
 
 
 def publish_manifest(folder: Folder) -> None:
-    os.replace(folder.path(NEXT_MANIFEST), folder.path(MANIFEST))
-    folder.sync()
+    system.publish(folder.path(NEXT_MANIFEST), folder.path(MANIFEST))

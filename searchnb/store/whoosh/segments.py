@@ -8,7 +8,6 @@ import io
 import pickle
 import re
 import struct
-import threading
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -21,6 +20,7 @@ from searchnb.documents import CorrectedDocument, Document, valid_labels
 from searchnb.errors import DamageError, SearchNBError
 from searchnb.runtime.arrays import Array, owners
 from searchnb.runtime.lazy import lazy
+from searchnb.runtime.locking import CacheLock
 from searchnb.store.manifest import SegmentEntry
 from searchnb.store.schema import TEXT, schema_for
 from searchnb.store.whoosh.packing import whoosh_segment
@@ -103,7 +103,7 @@ class Segment:
         self.size = len(data)
         self._entry, self._label, self._settings = entry, label, settings
         self._storage = _Storage()
-        self._lock = threading.Lock()
+        self._lock = CacheLock()
         self._deleted_words: tuple[tuple[int, ...], Counter[str]] = ((), Counter())
         with parsing(entry.name):
             (offset,) = struct.unpack_from("!q", data)

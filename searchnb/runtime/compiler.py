@@ -1,0 +1,82 @@
+"""Everything that knows numba. Its cache on disk only saves time, so no fault there is an error."""
+
+import marshal
+import pickle
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import caching, serialize
+from numba.extending import register_jitable
+
+from searchnb.runtime.locking import CacheLock, loading
+
+
+def _digest(function: Any, seen: set[Any]) -> int:
+    """Of a kernel with the helpers and constants that it uses. numba sees only its own file."""
+    seen.add(function)
+    checksum = zlib.crc32(marshal.dumps(function.__code__, 2))  # later versions are not stable
+    for name in function.__code__.co_names:
+        used = function.__globals__.get(name)
+        if isinstance(used, FunctionType) and used not in seen:
+            used = _digest(used, seen)
+        if isinstance(used, int | float | np.generic | np.ndarray):
+            data = used.tobytes() if isinstance(used, np.ndarray) else repr(used).encode()
+            checksum = zlib.crc32(data, checksum)
+    return checksum
+
+
+class _Checksummed(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Damaged machine code must never run."""
+
+    def reduce(self, compiled: Any) -> tuple[int, bytes]:
+        data = serialize.dumps(super().reduce(compiled))
+        return zlib.crc32(data), data
+
+    def rebuild(self, context: Any, stored: tuple[int, bytes]) -> Any:
+        checksum, data = stored
+        return (
+            super().rebuild(context, pickle.loads(data)) if zlib.crc32(data) == checksum else None
+        )
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Checksummed
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return super()._index_key(signature, codegen), _digest(self._py_func, set())
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # saving reads the index first
+            super().save_overload(signature, compiled)
+
+
+def register(helper: Callable[..., Any]) -> None:
+    register_jitable(error_model="numpy")(helper)
+
+
+def dispatcher_for(kernel: Callable[..., Any], interpreted: Callable[..., Any]) -> Any:
+    """It compiles at the first call with each set of types, or else calls `interpreted`."""
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(kernel)
+    with suppress(RuntimeError, OSError):  # no folder is writable
+        dispatcher._cache = _Cache(kernel)
+    compile_for = dispatcher._compile_for_args
+
+    def compile_alone(*arguments: Any) -> Any:
+        with loading() as alone, CacheLock():  # no thread must be waited for meanwhile
+            return compile_for(*arguments) if alone else interpreted
+
+    dispatcher._compile_for_args = compile_alone
+    return dispatcher
