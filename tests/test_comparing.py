@@ -38,7 +38,7 @@ def test_the_command_lists_the_texts_and_writes_each_result(make, tmp_path):
     arguments = "evaluate", tmp_path / "test.tsv", "-i", ours.path, "--against", other.path
     expected = ours.compare(other, TESTS)
     output = run(*arguments, "--output", tmp_path / "each.jsonl").stdout
-    assert "more than chance" in output
+    assert "is more than chance" in output
     assert expected.better[0].text in output
     lines = (tmp_path / "each.jsonl").read_text("utf-8-sig").splitlines()
     records = list(map(json.loads, lines))

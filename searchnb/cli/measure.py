@@ -8,6 +8,7 @@ from searchnb.cli import options as shared
 from searchnb.cli.index import report_readings, watched
 from searchnb.cli.output import clipped, counted, note, plain, print_json, print_table, progress
 from searchnb.documents import labels_text
+from searchnb.errors import InputError
 from searchnb.files.options import ReadOptions
 from searchnb.files.outputs import replacing
 
@@ -22,6 +23,8 @@ _WIDEST_MATRIX = 15
 @shared.min_probability
 @shared.precision
 @click.option("--report", metavar="FILE", help="Also write an HTML page.")
+@click.option("--against", metavar="OTHER", help="Compare with another collection, or an export.")
+@click.option("-o", "--output", metavar="FILE", help="Also write each text's result as a table.")
 @shared.as_json
 @shared.labelled_source
 def evaluate(
@@ -30,6 +33,8 @@ def evaluate(
     names: tuple[str, ...],
     options: dict[str, Any],
     report: str | None,
+    against: str | None,
+    output: str | None,
     json_: bool,
     source: ReadOptions,
     **choices: Any,
@@ -40,8 +45,13 @@ def evaluate(
     """
     from searchnb.reports import tables
     from searchnb.reports.page import page
+    from searchnb.workflows.evaluating import write_results
     from searchnb.workflows.indexing import reader_for
 
+    if against and (names or options or not sources):
+        raise InputError("--against compares two default methods on a test set; name a source")
+    if output and len(names) > 1:
+        raise InputError("--output holds the results of one method")
     classifier = shared.opened(path)
     reader = reader_for(classifier, sources, source, watch=watched)
     tests = list(reader) if sources else None
@@ -50,7 +60,12 @@ def evaluate(
         classifier.evaluate(tests, method=name, **choices, **options)
         for name in progress(names or [None], "methods")
     ]
-    first = results[0]
+    first, comparison = results[0], None
+    if against and tests:
+        thresholds = {name: value for name, value in choices.items() if name != "folds"}
+        comparison = classifier.compare(against, tests, **thresholds)
+    if output:
+        note(f"Wrote {counted(write_results(output, first, comparison), 'row')} to {output}.")
     if report:
         with replacing(report) as file:
             file.write(page(results).encode())
@@ -58,7 +73,7 @@ def evaluate(
         note(line)
     if json_:
         for result in results:
-            print_json(result.as_dict())
+            print_json(result.as_dict() | ({"against": comparison.as_dict()} if comparison else {}))
         return
     click.echo(f"{counted(len(first.truth), 'text')}, {first.protocol}")
     shown = [tables.summary(results)]
@@ -68,6 +83,11 @@ def evaluate(
     for table in shown:
         click.echo()
         print_table(*table)
+    if comparison:
+        click.echo("\n" + plain(f"Against {against}: {tables.verdict(comparison)}"))
+        if comparison.better or comparison.worse:
+            click.echo()
+            print_table(*tables.differences(comparison))
 
 
 @click.command()

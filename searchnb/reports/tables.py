@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from searchnb.documents import labels_text
+from searchnb.evaluation.comparing import Comparison
 from searchnb.evaluation.label_sets import MultiLabelEvaluation
 from searchnb.evaluation.metrics import NONE, Evaluation
 
@@ -121,3 +123,24 @@ def mistakes(evaluation: Evaluation) -> TextTable:
         for m in evaluation.mistakes(40)
     ]
     return TextTable(["label", "answer", "probability", "text"], rows, (0, 1, 3))
+
+
+def verdict(comparison: Comparison) -> str:
+    judged = "more than chance" if comparison.significant else "no more than chance could give"
+    return (
+        f"{comparison.accuracy:.2%} here, {comparison.other_accuracy:.2%} there. "
+        f"{len(comparison.better):,} got better and {len(comparison.worse):,} worse, "
+        f"which is {judged} (p = {comparison.p_value:.2g})."
+    )
+
+
+def differences(comparison: Comparison, most: int = 20) -> TextTable:
+    """The first texts that got worse, and the first that got better."""
+    rows = []
+    for change, listed in (("worse", comparison.worse), ("better", comparison.better)):
+        for text, label, *answers in listed[:most]:
+            shown = (labels_text(answer) if answer else "-" for answer in answers)
+            rows.append([change, labels_text(label), *shown, text[:80] + "…" * (len(text) > 80)])
+        if len(listed) > most:
+            rows.append([change, "", "", "", f"and {len(listed) - most:,} more: see --output"])
+    return TextTable(["change", "label", "here", "there", "text"], rows, (0, 1, 2, 3, 4))
