@@ -26,8 +26,10 @@ if TYPE_CHECKING:
     from searchnb.evaluation.label_sets import MultiLabelEvaluation
     from searchnb.evaluation.metrics import Evaluation, Mistake
     from searchnb.evaluation.tuning import Trial, Tuning
+    from searchnb.files.inputs import MemoryFile
     from searchnb.files.labelled import Reader
     from searchnb.files.options import ReadOptions
+    from searchnb.files.reading import Reading
     from searchnb.prediction import Prediction, Predictions
 
 __version__ = "0.1.0"
@@ -45,6 +47,7 @@ __all__ = [
     "Explanation",
     "Hit",
     "InputError",
+    "MemoryFile",
     "Mistake",
     "MultiLabelEvaluation",
     "Part",
@@ -53,6 +56,7 @@ __all__ = [
     "Predictions",
     "ReadOptions",
     "Reader",
+    "Reading",
     "SearchNBError",
     "Summary",
     "Suspect",
@@ -72,6 +76,7 @@ _MODULES = {
     "Evaluation": "evaluation.metrics",
     "Explanation": "browsing.explaining",
     "Hit": "browsing.searching",
+    "MemoryFile": "files.inputs",
     "Mistake": "evaluation.metrics",
     "MultiLabelEvaluation": "evaluation.label_sets",
     "Part": "browsing.explaining",
@@ -79,6 +84,7 @@ _MODULES = {
     "Predictions": "prediction",
     "ReadOptions": "files.options",
     "Reader": "files.labelled",
+    "Reading": "files.reading",
     "Summary": "collection.adding",
     "Suspect": "evaluation.audit",
     "Trial": "evaluation.tuning",

@@ -106,6 +106,13 @@ class Prediction:
             return NotImplemented
         return (self.label_set, self.probabilities) == (other.label_set, other.probabilities)
 
+    def _repr_html_(self) -> str:
+        from searchnb.runtime.notebooks import html_table
+
+        chosen = self.label_set
+        rows = ([label, p, "yes" * (label in chosen)] for label, p in self.top(max(5, len(chosen))))
+        return html_table(["class", "probability", "answer"], rows)
+
     def __hash__(self) -> int:
         return hash((self.label, self.probability))
 
@@ -208,6 +215,43 @@ class Predictions(Sequence[Prediction]):
         for unanswered in np.flatnonzero(self.verdicts < 0).tolist():
             shapes[unanswered] = self[unanswered].as_dict()
         return shapes
+
+    def _columns(self) -> dict[str, Any]:
+        sets = {"label_set": self.label_sets} if self.multi_label else {}
+        return {
+            "label": self.labels,
+            "probability": self.confidence,
+            **sets,
+            "reason": self.reasons,
+        }
+
+    def to_frame(self, *, probabilities: bool = False, index: Any = None) -> Any:
+        """A pandas DataFrame with `label`, `probability`, `reason` and, if several, `label_set`.
+
+        Args:
+            probabilities: Add a column for each class, named `p(LABEL)`.
+            index: Its index, such as that of the table which the texts came from.
+
+        >>> from searchnb import Classifier
+        >>> clf = Classifier.create("frames")
+        >>> _ = clf.add_many([("体育", "主队晋级决赛"), ("财经", "央行下调利率")])
+        >>> list(clf.classify_many(["央行降息"]).to_frame(probabilities=True))
+        ['label', 'probability', 'reason', 'p(体育)', 'p(财经)']
+        """
+        try:
+            import pandas
+        except ImportError:
+            raise InputError("`to_frame` needs pandas; install it, or use `as_dicts`") from None
+        columns = self._columns()
+        if probabilities:
+            columns |= {f"p({c})": self.probabilities[:, i] for i, c in enumerate(self.classes)}
+        return pandas.DataFrame(columns, index=index)
+
+    def _repr_html_(self) -> str:
+        from searchnb.runtime.notebooks import html_table
+
+        columns = self[:100]._columns()
+        return html_table(list(columns), zip(*columns.values(), strict=True), len(self))
 
     def __len__(self) -> int:
         return len(self._rows)

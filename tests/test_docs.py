@@ -1,5 +1,7 @@
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 
@@ -29,6 +31,16 @@ def run_page(page, tmp_path):
     environment = {name: value for name, value in os.environ.items() if name != "SEARCHNB_INDEX"}
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md"])
+def test_the_readmes_commands_run_in_a_clone(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "searchnb" / "sample", tmp_path / "searchnb" / "sample")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SEARCHNB_INDEX", raising=False)
+    for line in re.findall("^searchnb (?!serve)(.*)", blocks(page, "sh"), re.MULTILINE):
+        assert not cli.main(shlex.split(line, comments=True), standalone_mode=False)
+    assert "天气" in Classifier.open("indexes/default").labels
 
 
 def test_the_page_on_history_runs(tmp_path):

@@ -12,6 +12,7 @@ from searchnb.counts.sheet import PRIOR, SLOPE, Rows, text_scale, text_weight
 from searchnb.documents import NO_CLASS
 from searchnb.prediction import NOTHING_KNOWN, REASONS
 from searchnb.runtime.arrays import Array, owners
+from searchnb.runtime.notebooks import html_table
 from searchnb.scoring.corrections import corrected_among
 from searchnb.scoring.predicting import predict
 from searchnb.scoring.scorer import Scorer
@@ -54,6 +55,11 @@ class Explanation:
     label_set: list[str] = field(default_factory=list)
     pushes: dict[str, list[float]] = field(default_factory=dict)
     meaning: dict[str, float] = field(default_factory=dict)
+
+    def _repr_html_(self) -> str:
+        rows = ((part.word, part.winner, part.runner_up) for part in self.parts)
+        head = ["word", self.winner or self.label or "", self.runner_up or ""]
+        return html_table(head, rows, len(self.parts))
 
     def as_dict(self) -> dict[str, Any]:
         parts, similar = [p._asdict() for p in self.parts], [h.as_dict() for h in self.similar]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from searchnb.collection.history import origins, time_text
 from searchnb.collection.snapshot import Snapshot
 from searchnb.errors import InputError
+from searchnb.runtime.notebooks import Shown
 from searchnb.store.manifest import ClassEntry
 from searchnb.store.whoosh import querying
 
@@ -57,4 +58,5 @@ def search(snapshot: Snapshot, text: str, labels: Iterable[str] | None, limit: i
     if not hasattr(limit, "__index__") or limit < 1:
         raise InputError(f"the limit must be at least 1, not {limit!r:.40}")
     classes = [snapshot.classes[label] for label in dict.fromkeys(chosen)]
-    return run_query(snapshot, classes, querying.parse(snapshot.settings, text), limit)
+    hits = run_query(snapshot, classes, querying.parse(snapshot.settings, text), limit)
+    return Shown(hits, ["id", "label", "score", "text"])

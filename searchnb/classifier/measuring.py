@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from searchnb.classifier.answering import Answering
@@ -10,6 +11,7 @@ from searchnb.classifier.base import Path
 from searchnb.classifier.writing import Rows, documents_of
 from searchnb.errors import InputError
 from searchnb.methods import choose
+from searchnb.runtime.notebooks import Shown
 from searchnb.scoring.cache import as_default, default_method
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from searchnb.evaluation.comparing import Comparison
     from searchnb.evaluation.metrics import Evaluation
     from searchnb.evaluation.tuning import Tuning
+    from searchnb.files.options import Columns
     from searchnb.scoring.precision import Precision
 
 
@@ -29,6 +32,10 @@ class Measuring(Answering):
         folds: int | None = None,
         min_probability: float = 0,
         precision: Precision | None = None,
+        label_column: Columns = None,
+        text_column: Columns = None,
+        id_column: str | int | None = None,
+        label_separator: str | None = None,
         **options: Any,
     ) -> Evaluation:
         """Score a test set or, without one, each document as if it had been left out.
@@ -39,13 +46,23 @@ class Measuring(Answering):
             folds: Cross-validate with this many, in place of leave-one-out.
             min_probability: As for `classify`.
             precision: As for `classify`.
+            label_column: As for `add_many`, and so are `text_column`, `id_column` and
+                `label_separator`.
 
         >>> clf.evaluate([("体育", "主队晋级决赛"), ("体育", "银行降息")]).accuracy
         0.5
         """
         from searchnb.evaluation.protocols import evaluate
 
-        tests = None if rows is None else documents_of(rows)
+        read = partial(
+            documents_of,
+            multi_label=self._collection.current().configuration.multi_label,
+            label_column=label_column,
+            text_column=text_column,
+            id_column=id_column,
+            label_separator=label_separator,
+        )
+        tests = None if rows is None else read(rows)
         with self._collection.reading() as snapshot:
             chosen = choose(default_method(snapshot), method, options)
             return evaluate(self._full, snapshot, chosen, tests, folds, min_probability, precision)
@@ -112,7 +129,10 @@ class Measuring(Answering):
         from searchnb.evaluation.audit import audit
 
         with self._collection.reading() as snapshot:
-            return audit(snapshot, default_method(snapshot), limit)
+            return Shown(
+                audit(snapshot, default_method(snapshot), limit),
+                ["id", "label", "suggestion", "doubt", "text"],
+            )
 
     def refit(self) -> None:
         """Fit the default method's few weights again now. Writes also do so by themselves.

@@ -280,6 +280,13 @@ class Evaluation:
             "coverage": self.coverage(),
         }
 
+    def _repr_html_(self) -> str:
+        from searchnb.reports import tables
+        from searchnb.runtime.notebooks import html_table
+
+        shown = tables.summary([self]), tables.per_class(self)
+        return "".join(html_table(table.head, table.rows, len(table.rows)) for table in shown)
+
     def html(self) -> str:
         """One self-contained page."""
         from searchnb.reports.page import page

@@ -14,6 +14,7 @@ from searchnb.evaluation.protocols import left_out_outcomes
 from searchnb.methods import METHODS, choose
 from searchnb.methods.base import Method
 from searchnb.methods.frequency import FrequencyMethod
+from searchnb.runtime.notebooks import html_table
 from searchnb.scoring.answering import Request
 from searchnb.scoring.cache import default_method, require_documents
 from searchnb.scoring.leaving_out import LeaveOneOut
@@ -48,6 +49,9 @@ class Tuning:
     @property
     def best(self) -> Trial:
         return self.trials[0]
+
+    def _repr_html_(self) -> str:
+        return html_table(["method", "options", self.metric], self.trials, len(self.trials))
 
 
 def finer(alpha: float) -> list[float]:
@@ -106,6 +110,14 @@ def _worth_trying(snapshot: Snapshot, methods: list[Method]) -> list[Method]:
     ]
 
 
+def _starts(default: Method, names: list[str], fixed: dict[str, Any]) -> list[Method]:
+    """A fixed option holds for the methods that have it. One of them must."""
+    methods = [choose(default, name, {}) for name in dict.fromkeys(names)]
+    if unknown := sorted(fixed.keys() - {name for method in methods for name in asdict(method)}):
+        raise InputError(f"none of {', '.join(names)} has an option {unknown[0]!r}")
+    return [replace(m, **{k: v for k, v in fixed.items() if k in asdict(m)}) for m in methods]
+
+
 def tune(
     snapshot: Snapshot, names: Iterable[str] | None, metric: str, fixed: dict[str, Any]
 ) -> Tuning:
@@ -115,7 +127,7 @@ def tune(
     if snapshot.configuration.multi_label:
         raise InputError("a multi-label collection has one method, which has no options to tune")
     names = [names] if isinstance(names, str) else list(names or [n for n in METHODS if n != "pso"])
-    starts = [choose(default_method(snapshot), name, fixed) for name in dict.fromkeys(names)]
+    starts = _starts(default_method(snapshot), names, fixed)
     search = _Search(snapshot, metric)
     variants = _worth_trying(snapshot, [v for start in starts for v in _variants(start, fixed)])
     smoothed = [v for v in variants if isinstance(v, FrequencyMethod) and "alpha" not in fixed]

@@ -1,6 +1,7 @@
 """Works out which row of a table is its header, and which columns hold the label and the text."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from searchnb.files.labels import flag
 from searchnb.files.options import ReadOptions
 
 _SAMPLE = 1000  # rows
+_WORDY = re.compile(r"[^\d\s.,:/%+-]|\d \d+ \d")  # more than a number or a date
 
 Shown = tuple[int, list[str]]  # a row, with its cells as text
 
@@ -273,6 +275,8 @@ class SourceTable:
             free = sorted(set(free) - set(found.labels), key=self._variety, reverse=True)
             if not free or (len(free) > 1 and self._variety(free[0]) < 2 * self._variety(free[1])):
                 raise self.fail("cannot tell which column holds the text; give --text-column")
+            if self.width > 1 and not any(map(_WORDY.search, self.values(free[0]))):
+                raise self.fail("found only numbers, and no text; give --text-column")
             found.texts = free[:1]
         if set(found.labels) & set(found.texts):
             raise self.fail("the label and the text cannot be the same column")

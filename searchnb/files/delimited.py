@@ -11,7 +11,7 @@ from typing import Any
 from searchnb.documents import MAX_TEXT
 from searchnb.errors import InputError
 from searchnb.files.grids import MAX_COLUMNS, MAX_ROW, MAX_VALUES, Grid, Row, too_wide
-from searchnb.files.headers import named
+from searchnb.files.headers import DUMP_ID, named
 
 FASTTEXT = re.compile(r"(?:^|\s)__label__(\S+)")
 
@@ -40,9 +40,10 @@ def delimited_grid(
     elif len(delimiter) > 1:
         rows = ((n, line.split(delimiter, MAX_COLUMNS)) for n, line in enumerate(stream, 1))
     else:
-        padded = any(f'{delimiter} "' in line for line in head) or f"{delimiter} " in "".join(
-            head[:1]
-        )
+        # A space after the delimiter is part of a cell, unless the header or a quote shows a habit.
+        first, before_quote = "".join(head[:1]), re.compile(f'{re.escape(delimiter)} +"[^"]')
+        habit = f"{delimiter} " in first or any(map(before_quote.search, head))
+        padded = habit and DUMP_ID not in first
         return Grid(name, "csv", _csv_rows(name, stream, delimiter, padded), delimiter=delimiter)
     return Grid(name, "delimited", rows, delimiter=delimiter)
 

@@ -23,7 +23,7 @@ _NOT_TEXT = re.compile(
 )
 _TEXT = re.compile(r"|\.(txt|text|md|html?|xml|eml|log|dat|utf-?8|gbk?|rst|bak|\d+)")
 _NOTES = re.compile(
-    r"(readme|licen[cs]e|changelog|说明).*|class(es|_?list|_?names)?|labels?(_?(list|map|names))?"
+    r"(readme|licen[cs]e|changelog).*|说明|class(es|_?list|_?names)?|labels?(_?(list|map|names))?"
     r"|categories|stop_?words|vocab|dataset_(info|infos|dict)|metadata|类别|标签|停用词",
     re.IGNORECASE,
 )
@@ -185,7 +185,7 @@ def _refuse_deeper_classes(folder: Folder, folders: list[Folder]) -> None:
         raise InputError(
             f"are the classes of {folder.name} its folders, or the folders in those "
             f"({', '.join(shared[:4])})? Give --format folders for the first; for the second, run "
-            + _command(*(inner.name for inner in bare[:4]))
+            + _command(*(inner.name for inner in bare))
         )
 
 

@@ -69,7 +69,7 @@ def label_reader(
             tuple(sorted({label for c in chosen for label in read(cells[c]) or ()}))
             or (() if options.no_class_label == "" else None)
         )
-    if exact and table.grid.keys is None:
+    if exact and table.grid.format not in ("json", "jsonl", "python"):
         return lambda cells: read(_dumped(cells[column])) or ()
     if table.grid.format in ("python", "parquet"):  # where True is not spelt as JSON spells it
         return lambda cells: read(str(c) if type(c := cells[column]) is bool else c)

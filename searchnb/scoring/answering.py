@@ -115,6 +115,8 @@ class Answering:
             self._at_least_one = several["at_least_one"] and labels is None
         self._allowed, self._shown = np.ones(len(classes), bool), classes[self._first :]
         if labels is not None:
+            if not isinstance(labels, Iterable):
+                raise InputError(f"labels must be a list, not {labels!r:.40}")
             chosen = {labels} if isinstance(labels, str) else set(map(str, labels))
             require_classes(chosen, self._shown)
             if not chosen:

@@ -1,6 +1,6 @@
 """From texts to predictions: checks, batching and threads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,14 +35,27 @@ def predict(
         raise
 
 
+def _texts_in(table: Any) -> list[str]:
+    """A table or dicts are read by their names, as a file is."""
+    from searchnb.files.tables import texts_in
+
+    return list(each_valid(valid_text, texts_in(table)))
+
+
 def text_list(texts: Any) -> list[str]:
     """Any iterable of texts as a list. Lone surrogates are found later, when they are met."""
-    if getattr(texts, "ndim", 1) != 1 or hasattr(texts, "columns"):
-        raise InputError("expected one column of texts, not a table")
+    if hasattr(texts, "columns"):
+        return _texts_in(texts)
+    if getattr(texts, "ndim", 1) != 1:
+        raise InputError("expected one column of texts, not an array of rows")
+    if hasattr(texts, "to_pylist"):  # Arrow's
+        texts = texts.to_pylist()
     if isinstance(texts, Iterable) and not isinstance(texts, str | bytes):
         texts = texts.tolist() if hasattr(texts, "tolist") else list(texts)
         if set(map(type, texts)) <= {str} and max(map(len, texts), default=0) <= MAX_TEXT:
             return texts  # type: ignore[no-any-return]
+        if isinstance(texts[0], Mapping):
+            return _texts_in(texts)
     return list(each_valid(valid_text, texts))
 
 

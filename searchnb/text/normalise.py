@@ -25,7 +25,8 @@ def _with_marks_in_order(match: re.Match[str]) -> str:
 
 def _safely_nfkc(pieces: list[str]) -> Iterator[str]:
     if max(map(len, pieces)) > 500:
-        pieces = [_MAYBE_MARKS.sub(_with_marks_in_order, piece) for piece in pieces]
+        ordered = partial(_MAYBE_MARKS.sub, _with_marks_in_order)
+        pieces = [ordered(piece) if len(piece) > 500 else piece for piece in pieces]
     return map(_nfkc, pieces)
 
 
