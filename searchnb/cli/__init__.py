@@ -1,6 +1,7 @@
 """The `searchnb` command. Each subcommand parses, calls the library and prints."""
 
 import gc
+import glob
 import os
 import sys
 import warnings
@@ -14,6 +15,7 @@ from searchnb.cli import classify, demo, history, index, inspect, maintain, meas
 from searchnb.cli.options import refuse_repeats
 from searchnb.cli.output import note
 from searchnb.errors import SearchNBError
+from searchnb.runtime.processes import Terminated, end_as_on_ctrl_c
 
 
 class _Commands(click.Group):
@@ -22,6 +24,22 @@ class _Commands(click.Group):
         if command is not None and not ctx.resilient_parsing:
             refuse_repeats(command, click.Context(command, ctx, name), rest)
         return name, command, rest
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Terminated as signal:  # click would take it for Ctrl-C
+            note("Terminated.")
+            return 128 + signal.args[0]
+
+
+def _matches(_context: Any, _parameter: Any, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Windows' shells leave `*.csv` to the program. click would expand it in texts too."""
+    return tuple(
+        match
+        for name in names
+        for match in ([] if os.path.exists(name) else sorted(glob.glob(name))) or [name]
+    )
 
 
 @click.group(
@@ -40,11 +58,14 @@ for _module in (index, write, classify, inspect, measure, history, settings, mai
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             cli.add_command(_command)
+            for _parameter in _command.params if sys.platform == "win32" else ():
+                if _parameter.name in ("sources", "files", "others"):
+                    _parameter.callback = _matches
 
 
 def _run() -> int:
     try:
-        status = cli.main(standalone_mode=False, prog_name="searchnb")
+        status = cli.main(standalone_mode=False, prog_name="searchnb", windows_expand_args=False)
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
@@ -61,9 +82,18 @@ def _run() -> int:
         note("Error: out of memory")
         return 1
     except (SearchNBError, OSError) as error:
+        if sys.platform == "win32" and str(error) == "[Errno 22] Invalid argument":
+            return 1  # its word for a closed pipe
         note(f"Error: {error}")
         return 1
     return status or 0
+
+
+def _encoding(locale: str) -> str:
+    """Windows gives redirected output its code page. One that holds every character is used."""
+    if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ:
+        return "gb18030" if locale in ("gbk", "cp936") else "utf-8"  # it extends GBK
+    return "utf-8" if locale == "ascii" else locale  # an unset locale
 
 
 def main() -> None:
@@ -71,8 +101,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # numba imports SciPy if it can, at the cost of a tenth of a second. No kernel uses it.
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
-    encoding = "utf-8" if sys.stdout.encoding == "ascii" else None  # an unset locale
-    sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.reconfigure(encoding=_encoding(stream.encoding), errors="backslashreplace")  # type: ignore[attr-defined]
+    end_as_on_ctrl_c()
     gc.set_threshold(200_000)  # documents make many objects and no cycles
     warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
     status = _run()

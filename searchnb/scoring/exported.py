@@ -1,7 +1,6 @@
 """Classifies from an exported file, and follows it when it is replaced."""
 
 import os
-import threading
 import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -13,6 +12,7 @@ from searchnb.counts.sheet import Rows
 from searchnb.errors import CollectionError, InputError, SearchNBError
 from searchnb.methods import choose, from_spec
 from searchnb.runtime.arrays import Array
+from searchnb.runtime.locking import CacheLock
 from searchnb.scoring.exporting import UNSOUND, Export, load, take
 from searchnb.scoring.precision import Curves, Thresholds
 from searchnb.scoring.scorer import Assurance, Refinements, SheetScorer
@@ -111,7 +111,7 @@ class Exported:
     """Stands in for `ScorerCache` when a classifier is opened on a file."""
 
     def __init__(self, path: str) -> None:
-        self._path, self._lock = path, threading.Lock()
+        self._path, self._lock = path, CacheLock()
         self._stamp = _stamp(path)
         self._scorer = _read(path)
 

@@ -4,7 +4,7 @@ import zlib
 from codecs import utf_32_le_encode
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from searchnb.errors import InputError
 from searchnb.runtime.arrays import Array, offsets, owners
 from searchnb.runtime.jit import Kernel
+from searchnb.runtime.lazy import lazy
 from searchnb.text.features import KINDS, count_features, find_words, list_features
 from searchnb.text.normalise import WORD_BREAK, normaliser, simplified_forms
 from searchnb.text.phrases import INNER_SPACE
@@ -128,7 +129,7 @@ class Analyzer:
         ends = np.searchsorted(typed, normalised[:, 1])
         return zip(words.spell(slice(None)), starts.tolist(), ends.tolist(), strict=True)
 
-    @cached_property
+    @lazy
     def fingerprint(self) -> int:
         """Changes when an upgrade changes the features, which would make subtraction inexact."""
         keys = self.features(self.codes([_PROBE]), 1).keys.astype("<i8")

@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Callable
 from functools import lru_cache
 
+from searchnb.runtime.locking import loading
+
 from searchnb.text.phrases import is_phrase, keeping
 
 NEVER_WHOLE = "\t0"  # ends a user word that is to be split, as the frequency 0 does for jieba
