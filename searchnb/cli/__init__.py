@@ -11,7 +11,18 @@ from typing import Any
 import click
 
 from searchnb import __version__
-from searchnb.cli import classify, demo, history, index, inspect, maintain, measure, settings, write
+from searchnb.cli import (
+    classify,
+    demo,
+    history,
+    index,
+    inspect,
+    maintain,
+    measure,
+    serve,
+    settings,
+    write,
+)
 from searchnb.cli.options import refuse_repeats
 from searchnb.cli.output import note
 from searchnb.errors import SearchNBError
@@ -54,7 +65,7 @@ def cli() -> None:
     """
 
 
-for _module in (index, write, classify, inspect, measure, history, settings, maintain, demo):
+for _module in (index, write, classify, inspect, measure, history, settings, maintain, serve, demo):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             cli.add_command(_command)

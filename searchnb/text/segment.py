@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from searchnb.runtime.locking import loading
-
 from searchnb.text.phrases import is_phrase, keeping
 
 NEVER_WHOLE = "\t0"  # ends a user word that is to be split, as the frequency 0 does for jieba
@@ -29,6 +28,8 @@ def _rjieba(user_words: list[tuple[str, bool]]) -> Cut:
     import rjieba
 
     if not user_words:
+        with loading():  # the first call reads the dictionary, under a lock of rjieba's
+            rjieba.cut("载入", False)
         return rjieba.cut
     engine = rjieba.Jieba()  # the module's own engine is shared with the rest of the program
     for word, split in user_words:
