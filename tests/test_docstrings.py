@@ -7,6 +7,7 @@ import inspect
 import pytest
 
 from searchnb import Classifier
+from searchnb.classifier.pool import Pool
 from tests.helpers import ROOT
 
 MODULES = [
@@ -20,7 +21,7 @@ EXAMPLES = [
     for test in doctest.DocTestFinder().find(importlib.import_module(name))
     if test.examples
 ]
-CALLS = [name for name in dir(Classifier) if not name.startswith("_")]
+CALLS = [(kind, name) for kind in (Classifier, Pool) for name in dir(kind) if name[0] != "_"]
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda test: test.name)
@@ -31,14 +32,17 @@ def test_example(example, tmp_path, monkeypatch):
         example.globs["Classifier"] = Classifier
         for step in doctest.DocTestParser().get_examples(Classifier.__doc__):
             exec(step.source, example.globs)
+    if ".Pool." in example.name:
+        for step in doctest.DocTestParser().get_examples(Pool.__doc__):
+            exec(step.source, example.globs)
     report = []
     result = doctest.DocTestRunner().run(example, out=report.append)
     assert result.failed == 0, "".join(report)
 
 
-@pytest.mark.parametrize("name", CALLS)
-def test_every_public_call_documents_its_arguments_and_has_an_example(name):
-    call = getattr(Classifier, name)
+@pytest.mark.parametrize(("kind", "name"), CALLS)
+def test_every_public_call_documents_its_arguments_and_has_an_example(kind, name):
+    call = getattr(kind, name)
     assert ">>> " in call.__doc__
     for parameter in inspect.signature(call).parameters.values() if callable(call) else ():
         if parameter.name != "self" and parameter.kind != parameter.VAR_KEYWORD:

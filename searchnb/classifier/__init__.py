@@ -2,11 +2,11 @@
 
 from searchnb.classifier.browsing import Browsing
 from searchnb.classifier.keeping import Keeping
+from searchnb.classifier.labelling import Labelling
 from searchnb.classifier.measuring import Measuring
-from searchnb.classifier.writing import Writing
 
 
-class Classifier(Writing, Browsing, Measuring, Keeping):
+class Classifier(Labelling, Browsing, Measuring, Keeping):
     """A collection of labelled texts that classifies others. Get one from `create` or `open`.
 
     Threads may share it, and it can be sent to a process. Wherever a `method` can be named,

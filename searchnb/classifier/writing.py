@@ -12,8 +12,10 @@ from searchnb.classifier.base import Base, Path, valid_source
 from searchnb.collection import editing
 from searchnb.collection.adding import Adder, Row, Summary
 from searchnb.collection.editing import Change
+from searchnb.collection.pooling import noting_chosen
 from searchnb.documents import Document, each_valid, valid_document, valid_name
 from searchnb.errors import InputError
+from searchnb.runtime.lazy import lazy
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -62,6 +64,11 @@ def _with_files(rows: Any, source: str | None, multi_label: bool, **columns: Any
 
 
 class Writing(Base):
+    @lazy
+    def _suggested(self) -> set[str]:
+        """Texts that `suggest` gave, and that have not been added since."""
+        return set()
+
     def add(
         self, label: Labels, text: str, *, id: str | None = None, source: str | None = None
     ) -> bool:
@@ -125,7 +132,7 @@ class Writing(Base):
                 id_column=id_column,
                 label_separator=label_separator,
             )
-            adder.add(found)
+            adder.add(noting_chosen(transaction, found, self._suggested))
         return adder.finished()
 
     def _change(self, changes: list[Change], source: str | None, *, strict: bool = False) -> int:

@@ -1,0 +1,1 @@
+"""From unlabelled texts to documents: what to ask next, and what becomes of the answers."""
