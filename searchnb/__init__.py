@@ -16,13 +16,16 @@ if TYPE_CHECKING:
     from searchnb.browsing.explaining import Explanation, Part
     from searchnb.browsing.searching import Hit
     from searchnb.classifier import Classifier
+    from searchnb.classifier.pool import Pool
     from searchnb.collection.adding import Summary
     from searchnb.collection.checking import CheckReport
     from searchnb.collection.history import Commit
+    from searchnb.collection.pooling import Pooled
     from searchnb.collection.undoing import Undone
     from searchnb.documents import Document
     from searchnb.evaluation.audit import Suspect
     from searchnb.evaluation.comparing import Comparison, Difference
+    from searchnb.evaluation.estimate import Estimate
     from searchnb.evaluation.label_sets import MultiLabelEvaluation
     from searchnb.evaluation.metrics import Evaluation, Mistake
     from searchnb.evaluation.tuning import Trial, Tuning
@@ -30,6 +33,9 @@ if TYPE_CHECKING:
     from searchnb.files.labelled import Reader
     from searchnb.files.options import ReadOptions
     from searchnb.files.reading import Reading
+    from searchnb.labelling.recording import Labelled
+    from searchnb.labelling.searching import Found
+    from searchnb.labelling.texts import PoolStatus, PoolText
     from searchnb.prediction import Prediction, Predictions
 
 __version__ = "0.1.0"
@@ -43,14 +49,21 @@ __all__ = [
     "DamageError",
     "Difference",
     "Document",
+    "Estimate",
     "Evaluation",
     "Explanation",
+    "Found",
     "Hit",
     "InputError",
+    "Labelled",
     "MemoryFile",
     "Mistake",
     "MultiLabelEvaluation",
     "Part",
+    "Pool",
+    "PoolStatus",
+    "PoolText",
+    "Pooled",
     "PrecisionWarning",
     "Prediction",
     "Predictions",
@@ -67,19 +80,26 @@ __all__ = [
 
 # Imported on first use, so that `searchnb --help` loads neither numpy nor a dictionary.
 _MODULES = {
-    "Comparison": "evaluation.comparing",
-    "Difference": "evaluation.comparing",
     "CheckReport": "collection.checking",
     "Classifier": "classifier",
     "Commit": "collection.history",
+    "Comparison": "evaluation.comparing",
+    "Difference": "evaluation.comparing",
     "Document": "documents",
+    "Estimate": "evaluation.estimate",
     "Evaluation": "evaluation.metrics",
     "Explanation": "browsing.explaining",
+    "Found": "labelling.searching",
     "Hit": "browsing.searching",
+    "Labelled": "labelling.recording",
     "MemoryFile": "files.inputs",
     "Mistake": "evaluation.metrics",
     "MultiLabelEvaluation": "evaluation.label_sets",
     "Part": "browsing.explaining",
+    "Pool": "classifier.pool",
+    "PoolStatus": "labelling.texts",
+    "PoolText": "labelling.texts",
+    "Pooled": "collection.pooling",
     "Prediction": "prediction",
     "Predictions": "prediction",
     "ReadOptions": "files.options",

@@ -79,7 +79,7 @@ def _peak_parts(scorer: Scorer, codes: Array, rows: Rows, c: int) -> Array:
     return parts
 
 
-def _word_parts(scorer: Scorer, text: str, classes: list[int]) -> Array:
+def word_parts(scorer: Scorer, text: str, classes: list[int]) -> Array:
     """(words, classes). A feature's part is shared among its occurrences, and then their words."""
     analyzer, method = scorer.analyzer, scorer.method
     codes = analyzer.codes([text])
@@ -113,7 +113,7 @@ def explain(scorer: Scorer, text: str, similar: int) -> Explanation:
     winners = chosen or [others.pop(0)]
     labels = [*winners, *others[:1]]
     classes = [scorer.labels.index(label) for label in labels]
-    parts, priors = _word_parts(scorer, text, classes), scorer.class_terms[0, PRIOR, classes]
+    parts, priors = word_parts(scorer, text, classes), scorer.class_terms[0, PRIOR, classes]
     if scorer.head:
         priors = scorer.count_evidence(codes, 1)[0, classes] - parts.sum(axis=0)
     scores, meaning = priors + parts.sum(axis=0), {}

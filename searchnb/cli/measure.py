@@ -75,6 +75,8 @@ def evaluate(
         for result in results:
             print_json(result.as_dict() | ({"against": comparison.as_dict()} if comparison else {}))
         return
+    if first.estimate:
+        click.echo(f"Accuracy on the pool's unlabelled texts: {first.estimate}\n")
     click.echo(f"{counted(len(first.truth), 'text')}, {first.protocol}")
     shown = [tables.summary(results)]
     if len(results) == 1:

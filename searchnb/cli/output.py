@@ -3,7 +3,8 @@
 import json
 import re
 import sys
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import click
@@ -57,6 +58,23 @@ def progress(items: Iterable[T], unit: str, total: int | None = None) -> Iterabl
     from tqdm import tqdm
 
     return tqdm(items, unit=f" {unit}", total=total, delay=1, leave=False)  # type: ignore[no-any-return]
+
+
+@contextmanager
+def progress_bar(unit: str) -> Iterator[Callable[[int, int | None], None] | None]:
+    """As `progress`, for the library's calls that report to a callback."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from tqdm import tqdm
+
+    with tqdm(unit=f" {unit}", delay=1, leave=False) as bar:
+
+        def report(done: int, total: int | None) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield report
 
 
 def counted(number: int, noun: str) -> str:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from searchnb.documents import labels_text
+from searchnb.evaluation.estimate import Estimate
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.lazy import lazy
 
@@ -79,6 +80,10 @@ class Evaluation:
     unknown_labels: dict[str, int] = field(default_factory=dict)  # true labels with no class
     in_collection: int = 0  # test texts that also stand in the collection
     near_copies: int = 0  # texts of the collection that nearly repeat another, and left with it
+    # Documents that were labelled because the model doubted them, or a search found them. With any,
+    # the figures say nothing of other texts, and `estimate` is the one to go by.
+    chosen: int = 0
+    estimate: Estimate | None = None
 
     def __repr__(self) -> str:
         return f"<Evaluation of {self.method}, {self.protocol}: accuracy {self.accuracy:.4f}>"
@@ -273,6 +278,8 @@ class Evaluation:
             "unknown_labels": self.unknown_labels,
             "in_collection": self.in_collection,
             "near_copies": self.near_copies,
+            "chosen": self.chosen,
+            "estimate": self.estimate.as_dict() if self.estimate else None,
             "per_class": self.per_class,
             "labels": self.labels,
             "confusion": self.confusion.tolist(),

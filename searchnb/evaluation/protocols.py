@@ -7,16 +7,18 @@ import numpy as np
 
 from searchnb.collection.building import hash_texts
 from searchnb.collection.corpus import WithoutDocuments
+from searchnb.collection.pool import CHOSEN, PoolState, pool_files
 from searchnb.collection.snapshot import Snapshot
 from searchnb.documents import Document
 from searchnb.errors import InputError
+from searchnb.evaluation.estimate import estimate
 from searchnb.evaluation.metrics import Evaluation
 from searchnb.evaluation.outcomes import Outcomes
 from searchnb.methods.base import Method
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.threads import text_slices
 from searchnb.scoring.answering import Answering, Request, require_minimum
-from searchnb.scoring.cache import ScorerCache, require_documents
+from searchnb.scoring.cache import ScorerCache, default_method, require_documents
 from searchnb.scoring.leaving_out import LeaveOneOut
 from searchnb.scoring.precision import Precision
 from searchnb.scoring.predicting import answer_many
@@ -99,4 +101,9 @@ def evaluate(
         protocol, outcomes = f"{folds} folds", _by_folds(own, method, folds, request)
     evaluation = outcomes.evaluation(str(method), protocol)
     evaluation.near_copies = own.groups.near_copies
+    if chosen := PoolState.of(snapshot).total(CHOSEN):
+        evaluation.chosen = min(chosen, snapshot.document_count)
+        evaluation.protocol += " on chosen texts (not an estimate of accuracy)"
+        if method == default_method(snapshot) and pool_files(snapshot):
+            evaluation.estimate = estimate(PoolState.of(snapshot))
     return evaluation

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -55,6 +55,13 @@ def _listed(value: Any) -> list[Any]:
     if any(isinstance(item, list | tuple) for item in items):
         raise InputError(f"the label is {value!r:.40}, which marks spans and not the whole text")
     return [label for item in items for label in _listed(item)]
+
+
+def joined(labels: Sequence[str]) -> str:
+    """Labels in one cell, as sources are read: with commas, or as a list if one holds a comma."""
+    if any("," in label for label in labels):
+        return json.dumps(list(labels), ensure_ascii=False)
+    return ",".join(labels)
 
 
 def separator_in(cells: Iterable[str]) -> str | None:

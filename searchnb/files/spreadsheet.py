@@ -4,8 +4,8 @@ import datetime
 import decimal
 import math
 import re
-from collections.abc import Iterable, Sequence
-from typing import IO, Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import IO, Any, NamedTuple
 
 from searchnb.errors import InputError
 from searchnb.files.grids import MAX_COLUMNS, ErrorCell, Styled, cell_text
@@ -38,9 +38,39 @@ def _is_native(value: Any) -> bool:
     return value is None or (isinstance(value, int) and abs(value) < 10**15)
 
 
-def write_workbook(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
+class Form(NamedTuple):
+    """Makes a workbook one to fill in: a column gets a drop-down, and takes other text too."""
+
+    column: int  # from 0
+    choices: Sequence[str]
+    widths: Sequence[int]  # of the first columns, whose text wraps
+
+
+def _lay_out(book: Any, sheet: Any, form: Form, cell: Callable[[Any, int], Any]) -> None:
+    """The choices stand on a hidden sheet, because a list of its own holds only 255 characters."""
+    from openpyxl.utils import get_column_letter
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    choices = book.create_sheet("choices")
+    choices.sheet_state = "hidden"
+    for number, choice in enumerate(form.choices, 1):
+        choices.append([cell(choice, number)])
+    choices.close()
+    for number, width in enumerate(form.widths, 1):
+        sheet.column_dimensions[get_column_letter(number)].width = width
+    sheet.freeze_panes = "A2"
+    letter, listed = get_column_letter(form.column + 1), f"choices!$A$1:$A${len(form.choices)}"
+    sheet.data_validations.append(
+        DataValidation("list", listed, allow_blank=True, sqref=f"{letter}2:{letter}{MAX_ROWS}")
+    )
+
+
+def write_workbook(
+    file: IO[bytes], rows: Iterable[Sequence[Any]], form: Form | None = None
+) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Alignment
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Sheet1")
@@ -64,11 +94,21 @@ def write_workbook(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
         made.data_type = "s"  # not a formula or an error
         return made
 
+    def styled(form: Form, column: int, value: Any) -> Any:
+        made = value if hasattr(value, "alignment") else WriteOnlyCell(sheet, value)
+        made.alignment = Alignment(vertical="top", wrap_text=column < len(form.widths))
+        if column == form.column:
+            made.number_format = "@"  # so that 007 and 1-2 stay as they are typed
+        return made
+
     try:
+        if form:
+            _lay_out(book, sheet, form, cell)
         for number, row in enumerate(rows, 1):
             if number > MAX_ROWS or len(row) > MAX_COLUMNS:
                 raise too_much(number)
-            sheet.append([cell(value, number) for value in row])
+            cells = [cell(value, number) for value in row]
+            sheet.append([styled(form, *pair) for pair in enumerate(cells)] if form else cells)
     except BaseException:
         sheet.close()
         raise

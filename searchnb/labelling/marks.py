@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from searchnb.browsing.explaining import _word_parts
+from searchnb.browsing.explaining import word_parts
 from searchnb.scoring.scorer import Scorer
 
 Mark = tuple[int, int, float]  # a word's start and end, and its strength
@@ -21,7 +21,7 @@ def marks(model: Scorer | None, text: str, labels: list[str]) -> dict[str, list[
     evidence = model.count_evidence(model.analyzer.codes([text]), 1)[0, :-1]
     asked = [model.labels.index(label) for label in known]
     classes = list(dict.fromkeys([*asked, *np.argsort(-evidence)[:_RIVALS].tolist()]))
-    parts = _word_parts(model, text, classes)
+    parts = word_parts(model, text, classes)
     if len(classes) > 1:
         parts = parts - parts.mean(axis=1, keepdims=True)
     parts = parts[:, : len(asked)]

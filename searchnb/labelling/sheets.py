@@ -14,8 +14,10 @@ from searchnb.errors import InputError
 from searchnb.files.grids import cell_text
 from searchnb.files.labels import LabelReader
 from searchnb.files.options import ReadOptions
+from searchnb.files.outputs import replacing
+from searchnb.files.spreadsheet import Form, write_workbook
 from searchnb.files.unlabelled import read_texts
-from searchnb.files.writing import write_table
+from searchnb.files.writing import output_format, write_table
 from searchnb.labelling.recording import Label
 from searchnb.labelling.tables import label_cell, shown_names
 from searchnb.labelling.texts import PoolText, class_sizes, id_key
@@ -56,7 +58,14 @@ def write_sheet(pool: PoolState, path: str, texts: Sequence[PoolText]) -> None:
         probability = round(text.likely[0][1], 2) if text.suggestion else None
         cells = [text.text, None, label_cell(text.suggestion), probability]
         rows.append([*map(_shortened, [*cells, *map(text.columns.get, columns)]), text.id])
-    write_table(path, header, rows)
+    if output_format(path) != "xlsx":
+        write_table(path, header, rows)
+        return
+    form = Form(
+        header.index(_LABEL), [*class_sizes(pool.snapshot), NO_CLASS_CELL], [70, 20, 20, 12]
+    )
+    with replacing(path) as file:
+        write_workbook(file, [header, *rows], form)
 
 
 def _filled_rows(source: Any) -> Iterator[tuple[str, str, Any]]:

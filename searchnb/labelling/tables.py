@@ -7,6 +7,7 @@ import numpy as np
 
 from searchnb.collection.pool import PoolState
 from searchnb.files.headers import plain
+from searchnb.files.labels import joined
 from searchnb.files.writing import output_format, write_table
 from searchnb.labelling.texts import Progress
 from searchnb.scoring.predicting import predict_many
@@ -18,7 +19,7 @@ _MOST_PROBABILITIES = 2_000_000  # in memory at once
 
 
 def label_cell(label: str | list[str] | None) -> str | None:
-    return ",".join(label) or None if isinstance(label, list) else label
+    return joined(label) or None if isinstance(label, list) else label
 
 
 def shown_names(columns: Sequence[str], ours: Sequence[str]) -> list[str]:

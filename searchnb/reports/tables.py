@@ -24,6 +24,14 @@ def _percent(values: dict[str, float]) -> list[str]:
 
 def notes(evaluation: Evaluation) -> list[str]:
     lines = []
+    if count := evaluation.chosen:
+        instead = "Measure on a test set."
+        if evaluation.estimate:
+            instead = f"Accuracy on the pool's unlabelled texts: {evaluation.estimate}."
+        lines.append(
+            f"Documents that were chosen, and not drawn at random: {count:,}. The figures show "
+            f"which classes get confused, but are not an estimate of accuracy. {instead}"
+        )
     if count := evaluation.in_collection:
         lines.append(f"Test texts that the collection holds, which flatter the figures: {count:,}.")
     if count := evaluation.near_copies:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 import os
 import queue
 import threading
@@ -17,6 +16,7 @@ from searchnb.files.folders import innermost_file
 from searchnb.files.grids import Record
 from searchnb.files.headers import plain
 from searchnb.files.inputs import File, Source, file_of
+from searchnb.files.labels import joined
 from searchnb.files.options import ReadOptions
 from searchnb.files.unlabelled import Batch, read_texts
 
@@ -121,13 +121,6 @@ def _chosen(prediction: Any, top: int) -> list[tuple[str, float]]:
         (item["label"], item["probability"]) for item in shape["labels"] + shape.get("top", [])
     ]
     return list(dict.fromkeys(pairs))[: max(top, len(shape["labels"]))]
-
-
-def joined(labels: Sequence[str]) -> str:
-    """Labels in one cell, as sources are read: with commas, or as a list if one holds a comma."""
-    if any("," in label for label in labels):
-        return json.dumps(list(labels), ensure_ascii=False)
-    return ",".join(labels)
 
 
 def _added_columns(header: list[str], top: int) -> list[str]:
