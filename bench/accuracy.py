@@ -93,7 +93,7 @@ def growth() -> None:
 
 
 def new_class() -> None:
-    columns = "recall with 20", "cost", "recall with 200", "cost"
+    columns = "recall with 20", "cost", "refitted", "recall with 200", "cost", "refitted"
     heading("A class of thucnews withheld, then appended; cost to the others", "class", *columns)
     train, test = shuffled(read("thucnews", "train")), read("thucnews", "test")
     results = []
@@ -104,6 +104,10 @@ def new_class() -> None:
             for size in (20, 200):
                 classifier.add_many([r for r in train if r[0] == label][:size])
                 cells += [_score(classifier, own), before - _score(classifier, rest)]
+                classifier.backup(copy := scratch() / "copy")
+                with Classifier.open(copy) as refitted:
+                    refitted.refit()
+                    cells.append(_score(refitted, own))
         results.append(cells)
         row(label, cells)
     row("**mean**", np.mean(results, axis=0).tolist())

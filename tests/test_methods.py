@@ -40,10 +40,11 @@ def test_no_class_one_class_and_a_class_that_goes(make, method):
     classifier.add_many([("赞", "很 好"), ("赞", "真 棒"), ("赞", "不错")])
     assert classifier.classify("很 好").probabilities == {"赞": 1}
     assert classifier.classify("很 好").label == "赞"
-    classifier.add("差", "退款")
-    assert classifier.classify("退款").label == "差" or method == "multinomial"
-    assert classifier.evaluate().confusion.sum() == 4
-    classifier.remove("差", "退款")
+    classifier.add("差", "退款 退款")
+    assert classifier.classify_many(["退款", "很 好"]).labels == ["差", "赞"]
+    # No two documents share a word, so each is unknown without itself.
+    assert classifier.evaluate().confusion.tolist() == [[0, 0, 1], [0, 0, 3]]
+    classifier.remove("差", "退款 退款")
     assert classifier.labels == ["赞"]
     assert classifier.classify("退款").label is None
 
@@ -52,7 +53,10 @@ def test_no_class_one_class_and_a_class_that_goes(make, method):
 def test_one_document_a_class_is_enough(make, method):
     classifier = make([("赞", "好"), ("差", "退款"), ("问", "多少")], method=method)
     assert classifier.classify_many(["好", "退款"]).labels == ["赞", "差"]
-    assert np.isfinite(classifier.classify_many(["好", ""]).probabilities).all()
+    known, empty = classifier.classify_many(["好", ""])
+    assert known.probability > known.probabilities["差"] > 0
+    assert sum(known.probabilities.values()) == pytest.approx(1)
+    assert empty.label is None
 
 
 @every_method
@@ -76,15 +80,20 @@ def test_an_explanation_adds_up_to_the_scores(news, method):
     why = news.explain(QUERIES[-1] + "，银行 iPhone", method=method)
     prediction = news.classify(QUERIES[-1] + "，银行 iPhone", method=method)
     assert [why.label, why.runner_up] == [label for label, _ in prediction.top(2)]
+    assert why.priors[why.runner_up] + sum(p.runner_up for p in why.parts) == pytest.approx(
+        why.scores[why.runner_up]
+    )
     assert why.priors[why.label] + sum(p.winner for p in why.parts) == pytest.approx(
         why.scores[why.label]
     )
     gap = why.scores[why.label] - why.scores[why.runner_up]
     odds = math.log(prediction.probability / prediction.probabilities[why.runner_up])
-    if method == "weighted" and news._collection.current().manifest.fit.parameters["bend"]:
-        assert 0 < odds < gap
-    else:
-        assert gap == pytest.approx(odds, abs=1e-4)
+    fit = news._collection.current().manifest.fit
+    tempering = fit.parameters["bend"] if method == "weighted" else 0
+    # Scores are divided by d = sqrt(1 + b * mean gap), so the probabilities show mean gap / d.
+    shown = np.log(prediction.probability / np.array([*prediction.probabilities.values()])).mean()
+    divisor = (tempering * shown + math.hypot(tempering * shown, 2)) / 2
+    assert gap == pytest.approx(odds * divisor, abs=1e-4)
 
 
 @every_method

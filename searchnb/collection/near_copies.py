@@ -4,17 +4,16 @@ A repost, a filled-in template or an augmented text gives away the answer to its
 estimate that keeps one while it scores the other is far too high.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from searchnb.collection.corpus import Corpus, Roster
 from searchnb.collection.resemblance import ALIKE, VERY_ALIKE, Resemblance, Shingles, shingles
 from searchnb.runtime.arrays import Array, group_starts, offsets, owners, ranges
+from searchnb.runtime.lazy import lazy
 
 # A large collection is first judged by this much of it, and is read to the end only if so large a
 # share of its texts seem to have near-copies.
-_TRIAL_TEXTS, _TRIAL_CHARACTERS, _HARMLESS_SHARE = 24_000, 4_000_000, 0.05
+_TRIAL_TEXTS, _TRIAL_CHARACTERS, _HARMLESS_SHARE = 24_000, 3_000_000, 0.05
 _BATCH_CHARACTERS = 200_000
 # So many different texts of one form are a pattern that new texts will follow too, and no copies:
 # the first number where they are most of a class, and the second anywhere.
@@ -22,17 +21,20 @@ _PATTERN_IN_CLASS, _PATTERN = 20, 1000
 
 
 class Groups:
-    """`numbers` has each roster row's group, which goes by the first of its rows."""
+    """`numbers` has each roster row's group, which goes by the first of its rows.
 
-    def __init__(self, roster: Roster, numbers: Array) -> None:
-        self.roster, self.numbers = roster, numbers
+    `texts` has some texts that were read in the search, by their hash.
+    """
+
+    def __init__(self, roster: Roster, numbers: Array, texts: dict[int, str]) -> None:
+        self.roster, self.numbers, self._texts = roster, numbers, texts
 
     def of(self, text_hashes: Array) -> Array:
         """The group of each of these texts of the collection."""
         numbers: Array = self.numbers[self.roster.text_hashes.searchsorted(text_hashes)]
         return numbers
 
-    @cached_property
+    @lazy
     def sizes(self) -> Array:
         """The number of different texts, by group."""
         firsts = group_starts(self.roster.text_hashes)[:-1]
@@ -43,7 +45,7 @@ class Groups:
         """How many different texts there are beyond the first of each group."""
         return int(self.sizes.sum() - np.count_nonzero(self.sizes))
 
-    @cached_property
+    @lazy
     def _by_group(self) -> tuple[Array, Array]:
         counts = np.bincount(self.numbers, minlength=len(self.numbers))
         return np.argsort(self.numbers, kind="stable"), offsets(counts)
@@ -64,6 +66,14 @@ class Groups:
         keep[shared[np.unique(cells, return_index=True)[1]]] = True
         return rows.take(keep)
 
+    def _read(self, corpus: Corpus, rows: Roster) -> list[str]:
+        texts = [self._texts.get(text_hash, "") for text_hash in rows.text_hashes.tolist()]
+        unread = [i for i, text in enumerate(texts) if not text]
+        fetched = corpus.fetch(rows.take(np.array(unread, np.int64)))
+        for i, document in zip(unread, fetched, strict=True):
+            texts[i] = document.text
+        return texts
+
     def sample(self, corpus: Corpus, documents: int, characters: int) -> tuple[Roster, list[str]]:
         """A text for each of the first groups in hash order, up to either limit.
 
@@ -73,10 +83,10 @@ class Groups:
         sizes = self.sizes[self.of(rows.text_hashes)].tolist()
         texts: list[str] = []
         while len(texts) < len(sizes) and characters > 0:
-            for document in corpus.fetch(rows.take(slice(len(texts), 2 * len(texts) + 250))):
+            for text in self._read(corpus, rows.take(slice(len(texts), len(texts) * 5 // 4 + 250))):
                 if characters > 0:
-                    characters -= len(document.text) * sizes[len(texts)]
-                    texts.append(document.text)
+                    characters -= len(text) * sizes[len(texts)]
+                    texts.append(text)
         return rows.take(slice(len(texts))), texts
 
     def folds(self, count: int) -> Array:
@@ -96,7 +106,8 @@ class _Finder:
         self._corpus, self._starts = corpus, group_starts(corpus.roster.text_hashes)
         self._texts = len(self._starts) - 1
         self._parts: list[Shingles] = []
-        self._read = 0
+        self._read = self._characters = 0
+        self._kept: dict[int, str] = {}  # the first texts, which a fit's sample will want
 
     @property
     def finished(self) -> bool:
@@ -104,13 +115,16 @@ class _Finder:
 
     def _read_on(self, texts: int, characters: float) -> None:
         step = 100
-        while self._read < min(texts, self._texts) and characters > 0:
+        while self._read < min(texts, self._texts) and self._characters < characters:
             rows = self._starts[self._read : min(self._read + step, texts, self._texts)]
-            batch = [d.text for d in self._corpus.fetch(self._corpus.roster.take(rows))]
+            chosen = self._corpus.roster.take(rows)
+            batch = [document.text for document in self._corpus.fetch(chosen)]
+            if self._read < _TRIAL_TEXTS and self._characters < _TRIAL_CHARACTERS:
+                self._kept.update(zip(chosen.text_hashes.tolist(), batch, strict=True))
             self._parts.append(shingles(batch))
             self._read += len(batch)
             length = sum(map(len, batch))
-            characters -= length
+            self._characters += length
             step = min(4 * step, _BATCH_CHARACTERS * len(batch) // (length + 1) + 100)
 
     def _in_pattern(self, firsts: Array) -> Array:
@@ -134,7 +148,7 @@ class _Finder:
                 found = np.where(loose, resemblance.firsts(VERY_ALIKE), found)
                 found = np.where(self._in_pattern(found), firsts[: self._read], found)
             firsts[: self._read] = found
-        return Groups(self._corpus.roster, self._starts[firsts][owners(self._starts)])
+        return Groups(self._corpus.roster, self._starts[firsts][owners(self._starts)], self._kept)
 
     def find(self, complete: bool) -> Groups:
         if not complete:

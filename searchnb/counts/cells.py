@@ -6,7 +6,7 @@ import numpy as np
 
 from searchnb.counts.table import Run
 from searchnb.errors import DamageError
-from searchnb.runtime.arrays import Array, group_starts, offsets, owners
+from searchnb.runtime.arrays import Array, group_starts, offsets, owners, search_in_order
 from searchnb.runtime.jit import Kernel
 from searchnb.text.features import CLASS_MASK
 
@@ -46,7 +46,7 @@ class Cells(NamedTuple):
         """The row of each feature, or -1. The rows must be in key order, and the features too."""
         if not len(self.keys):
             return np.full(len(features), -1)
-        rows = np.minimum(self.keys.searchsorted(features), len(self.keys) - 1)
+        rows = np.minimum(search_in_order(self.keys, features), len(self.keys) - 1)
         return np.where(self.keys[rows] == features, rows, -1)
 
     def without(self, absent: "Absent", rows: Array, texts: Array, groups: Array) -> "Cells":

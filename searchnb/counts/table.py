@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from searchnb.runtime.arrays import Array, group_starts, ranges
+from searchnb.runtime.arrays import Array, group_starts, ranges, search_in_order
 from searchnb.text.features import CLASS_MASK, KIND_SHIFT
 
 _SLICE_CELLS = 60_000  # whole-table work goes in slices that fit the processor's cache
@@ -69,15 +69,12 @@ class CountTable:
 
     def select(self, features: Array) -> Run:
         """The cells of these features, which are sorted and distinct."""
-        last = features | CLASS_MASK
-        return self._summed(
-            [
-                run.take(
-                    ranges(run.keys.searchsorted(features), run.keys.searchsorted(last, "right"))
-                )
-                for run in self.runs
-            ]
-        )
+        # Where each feature's cells start and end, in turn, so that the second search is near.
+        bounds = features.repeat(2)
+        bounds[1::2] += CLASS_MASK + 1
+        places = [search_in_order(run.keys, bounds) for run in self.runs]
+        pairs = zip(self.runs, places, strict=True)
+        return self._summed([run.take(ranges(at[::2], at[1::2])) for run, at in pairs])
 
     def slices(self, kinds: int = 8) -> Iterator[Run]:
         """Every cell of the first `kinds` kinds, in order, with no feature split in two."""

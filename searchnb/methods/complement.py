@@ -13,7 +13,16 @@ from searchnb.runtime.arrays import Array
 
 @dataclass(frozen=True, kw_only=True)
 class Complement(FrequencyMethod):
-    """theta(c,f) = (alpha + W(f, not c)) / (alpha * V + W(not c)); the score is -sum log theta."""
+    """theta(c,f) = (alpha + W(f, not c)) / (alpha * V + W(not c)); the score is -sum log theta.
+
+    Below, V is 4. For sport, theta is (1 + 0) / (4 + 2) = 1/6; for money, (1 + 2) / (4 + 4) = 3/8.
+
+    >>> from searchnb import Classifier
+    >>> clf = Classifier.create("example")
+    >>> _ = clf.add_many([("sport", "ball goal goal"), ("sport", "ball"), ("money", "bank fee")])
+    >>> round(clf.classify("goal", method="complement").probability, 3)  # 6 / (6 + 8/3)
+    0.692
+    """
 
     name = "complement"
 

@@ -13,7 +13,16 @@ from searchnb.runtime.arrays import Array
 
 @dataclass(frozen=True, kw_only=True)
 class Multinomial(FrequencyMethod):
-    """theta(c,f) = (W(f,c) + alpha) / (W(c) + alpha * V)."""
+    """theta(c,f) = (W(f,c) + alpha) / (W(c) + alpha * V).
+
+    Below, V is 4. Sport has 2/3 * (2 + 1) / (4 + 4) = 1/4, and money 1/3 * 1 / (2 + 4) = 1/18.
+
+    >>> from searchnb import Classifier
+    >>> clf = Classifier.create("example")
+    >>> _ = clf.add_many([("sport", "ball goal goal"), ("sport", "ball"), ("money", "bank fee")])
+    >>> round(clf.classify("goal", method="multinomial").probability, 3)  # 9/11
+    0.818
+    """
 
     name = "multinomial"
 

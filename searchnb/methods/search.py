@@ -17,6 +17,17 @@ class Search(Method):
 
     The paper assumes equal classes. By default N(w|c) is scaled to make them so: it is multiplied
     by mean(T) / T(c), where T(c) sums N(w|c) over all words, and the denominator drops out.
+
+    Below, literally, sport has (1 + 2) * (1 + 2) / (2 + 2), and money (1 + 1) * 1 / (1 + 2).
+    By default T is 3 and 2, so sport has (1 + 2) * (1 + 2 * 2.5 / 3) = 8, and money (1 + 1) * 1.
+
+    >>> from searchnb import Classifier
+    >>> clf = Classifier.create("example")
+    >>> _ = clf.add_many([("sport", "ball goal goal"), ("sport", "ball"), ("money", "bank fee")])
+    >>> round(clf.classify("ball", method="search", literal=True).probability, 3)  # 27/35
+    0.771
+    >>> round(clf.classify("ball", method="search").probability, 3)
+    0.8
     """
 
     name = "search"

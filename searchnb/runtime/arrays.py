@@ -1,11 +1,14 @@
 """Array types, and the few numpy idioms that several modules share."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+_STRETCH = 512
 
 
 def offsets(lengths: Array) -> Array:
@@ -39,3 +42,18 @@ def unique(values: Array) -> Array:
     """The distinct values in order. For hashes, sorting is far quicker than `np.unique`."""
     ordered = np.sort(values)
     return ordered[group_starts(ordered)[:-1]]
+
+
+def search_in_order(ordered: Array, wanted: Array) -> Array:
+    """`ordered.searchsorted(wanted)`, where `wanted` is in order too.
+
+    Each few hundred are looked for in the stretch that holds them, which stays in the cache.
+    """
+    if len(wanted) <= _STRETCH:
+        return ordered.searchsorted(wanted)
+    places = np.empty(len(wanted), np.int64)
+    bounds = [*ordered.searchsorted(wanted[::_STRETCH]).tolist(), len(ordered)]
+    for i, (first, end) in enumerate(itertools.pairwise(bounds)):
+        part = slice(i * _STRETCH, (i + 1) * _STRETCH)
+        places[part] = ordered[first:end].searchsorted(wanted[part]) + first
+    return places

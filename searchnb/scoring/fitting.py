@@ -5,21 +5,30 @@ from searchnb.methods.base import Method
 from searchnb.scoring.stacking import fit_evidence
 from searchnb.store.manifest import Fit
 
+# Among so few classes, a new one changes the best weights, and no head start makes up for that.
+_FEW_CLASSES = 8
+
+
+def _outgrown(old: int, new: int) -> bool:
+    return new >= (3 if old < 3 else 2 * old)
+
 
 def is_stale(fit: Fit, snapshot: Snapshot) -> bool:
     """Whether a quarter of the documents or of the classes has changed since the fit.
 
     So it is when classes that changed by a quarter account for 2% of the collection, as when
-    classes are indexed one by one. Either way the cost for each append stays bounded.
+    classes are indexed one by one. Among few classes, so it is when one has reached three
+    documents, or has doubled. In each case the cost for each append stays bounded.
     """
     sizes = dict(zip(snapshot.labels, snapshot.sizes.tolist(), strict=True))
     fitted = sum(fit.sizes.values())
-    shifts = ((fit.sizes.get(label, 0), sizes.get(label, 0)) for label in {*sizes, *fit.sizes})
+    shifts = [(fit.sizes.get(label, 0), sizes.get(label, 0)) for label in {*sizes, *fit.sizes}]
     shifted = sum(abs(new - old) for old, new in shifts if 4 * abs(new - old) > old)
     return (
         not 0 <= 4 * (snapshot.manifest.changes - fit.changes) <= fitted
         or 4 * len(sizes.keys() ^ fit.sizes.keys()) > len(fit.sizes)
         or 50 * shifted > fitted
+        or (len(sizes) <= _FEW_CLASSES and any(_outgrown(*shift) for shift in shifts))
     )
 
 

@@ -24,6 +24,15 @@ class Pso(Method):
     """log P(c) + sum of w(t) * log P(t|c), with P(t|c) = (1 + N(t|c)) / (V + sum of N(t|c)).
 
     The counts are the collection's present ones. The words and weights stay until the next fit.
+
+    Without the swarm, w is a word's occurrences over the mean: 2 / 1.5 for "ball" below. Sport has
+    (1 + 2) * (3 / 7) ** w = 0.969, and money (1 + 1) * (1 / 6) ** w = 0.183.
+
+    >>> from searchnb import Classifier
+    >>> clf = Classifier.create("example")
+    >>> _ = clf.add_many([("sport", "ball goal goal"), ("sport", "ball"), ("money", "bank fee")])
+    >>> round(clf.classify("ball", method="pso", steps=0).probability, 2)
+    0.84
     """
 
     name = "pso"

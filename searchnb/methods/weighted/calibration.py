@@ -23,8 +23,9 @@ def _gaps(scores: Array, counts: Array) -> tuple[Array, Array]:
 
 def usual_factor(scores: Array, counts: Array) -> float:
     """What to expect of the factor before looking at which answers are right."""
-    spread = float(_gaps(scores, counts)[1].mean()) if len(scores) else 0.0
-    return _USUAL_GAP * math.log(counts.sum()) / spread if spread > 0.01 else 1.0
+    usual, spreads = _USUAL_GAP * math.log(max(counts.sum(), 2)), _gaps(scores, counts)[1]
+    # Three imagined texts keep a few narrow gaps from making every answer sure.
+    return usual * (np.count_nonzero(spreads) + 3) / (float(spreads.sum()) + 3 * usual)
 
 
 def make_up_for_missing(features: float, class_size: float) -> float:
@@ -66,4 +67,6 @@ def calibrate(scores: Array, counts: Array, temperings: tuple[float, ...]) -> tu
             )
         factor = float(np.exp(level)) * unit
         results.append((best + _TOLL * rank * len(gaps), factor, tempering / factor))
+        if rank > 1 and results[-1] > results[-2] > min(results):
+            break
     return min(results)[1:]

@@ -22,7 +22,7 @@ from searchnb.collection.views import Views
 from searchnb.counts.sheet import DAMPED, text_scale, text_weight
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.jit import Kernel, helper
-from searchnb.text.features import KIND_SHIFT, KINDS, TELLING
+from searchnb.text.features import KIND_SHIFT, KINDS
 
 TERMS = 8
 _KNOTS = np.log(np.array([1.0, 3, 12, 100, 3000]))
@@ -141,14 +141,14 @@ def sum_evidence(
     places: Array,
     out: Array,
     targets: Array,
-) -> tuple[Array, Array]:
+) -> Array:
     """Set `out[targets[text], place, weight]` to the weight's multiplier, relative to place 0.
 
     `places[text, class]` is -1 for classes that are not wanted. Each text has its own view.
-    Returns what each text multiplies a slope by, and whether it has a known, telling feature.
+    Returns what each text multiplies a slope by.
     """
     sums = np.empty(out.shape[1] * out.shape[2], np.float32)
-    amounts, known = np.zeros(len(targets)), np.zeros(len(targets), np.bool_)
+    amounts = np.zeros(len(targets))
     for text in range(len(text_starts) - 1):
         sums[:] = 0
         scale = text_scale(keys, repeats, text_starts[text], text_starts[text + 1], DAMPED)
@@ -160,7 +160,6 @@ def sum_evidence(
             knot, onward = _between_knots(row[0])
             x = scale * text_weight(repeats[r], DAMPED)
             amounts[text] += x
-            known[text] |= keys[r] & TELLING != 0
             for i in range(starts[r], starts[r + 1]):
                 c = classes[i]
                 place = places[text, c]
@@ -175,7 +174,7 @@ def sum_evidence(
         for place in range(out.shape[1]):
             for w in range(out.shape[2]):
                 own[place, w] = sums[np.uint64(place * out.shape[2] + w)] - sums[np.uint64(w)]
-    return amounts, known
+    return amounts
 
 
 @Kernel

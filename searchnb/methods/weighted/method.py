@@ -5,11 +5,10 @@ minimise log loss over a sample of documents, each scored with its own counts ta
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from searchnb.collection.corpus import Corpus, HiddenFromFit, Roster
+from searchnb.collection.corpus import Corpus, HiddenFromFit
 from searchnb.collection.near_copies import near_copies
 from searchnb.collection.views import Views
 from searchnb.counts.cells import Cells
@@ -40,22 +39,28 @@ def _flat(kinds: list[float], terms: list[float]) -> Array:
 # What a fit on few documents stays close to, and what holds when there are too few for any fit.
 _START = _flat([1, 0.6, 1, 0.7, 0.7, 0.4], [0.5, 0, 0.5, 1])
 _UNFITTED = _flat([1, 0.1, 1.8, 0.7, 0.7, 0.1], [0.2, 0, 0, 1.5])
-_RIDGE = 0.5
+_RIDGE, _CLEAR_SIGNAL = 0.5, 0.6
 _SAMPLE, _GLANCE = 24_000, 200  # documents to fit on, and to look at if there can be no fit
-
-
-class LeftOutSample(NamedTuple):
-    """Documents' scores before tempering, each without the document in the counts or the fit."""
-
-    rows: Roster
-    classes: Array  # (documents, candidates): the true class, its closest rivals, a few others
-    scores: Array  # (documents, candidates)
-    counts: Array  # how many classes each candidate stands for
-    known: Array  # whether each document gets an answer at all
 
 
 @dataclass(frozen=True, kw_only=True)
 class Weighted(Method):
+    """score(c) = bias(c) + sum of sqrt(r) * (weights . terms + slope(c)) / sqrt(1 + sum of r).
+
+    The sums run over a text's features, and r is a feature's repeats. `evidence.py` has the terms.
+
+    Below, there is too little to fit, so biases and slopes are 0 and the weights are `_UNFITTED`.
+    "猫" has six features, each with m = 13/12 in one class alone. The word, two word pairs, the
+    character and two character pairs weigh 1 + 0.2 + 1.8 + 1.4 = 4.4 together, and each has
+    0.2 * log(1 + m) + 1.5 * 3m / (0.5 + m) = 3.226. The score is 4.4 * 3.226 / sqrt(1 + 6).
+
+    >>> from searchnb import Classifier
+    >>> clf = Classifier.create("example")
+    >>> _ = clf.add_many([("cat", "猫"), ("dog", "狗")])
+    >>> {label: round(score, 2) for label, score in clf.explain("猫").scores.items()}
+    {'cat': 5.36, 'dog': 0.0}
+    """
+
     name = "weighted"
     fitted = True
 
@@ -77,16 +82,12 @@ class Weighted(Method):
             return run(*cells, *context, weights.reshape(SHAPE))
 
         labels, slopes = views.corpus.labels, parameters.get("slopes", {})
-        bias, slope = head_start(views.sizes, labels, parameters)
+        bias, slope = head_start(views, parameters)
         bias += [parameters["biases"].get(label, 0.0) for label in labels]
         slope += [slopes.get(label, 0.0) for label in labels]
         return Rule(bias, slope, weigh, float(parameters["bend"]))
 
     def fit(self, corpus: Corpus) -> Parameters:
-        return self.fit_and_score(corpus)[0]
-
-    def fit_and_score(self, corpus: Corpus) -> tuple[Parameters, LeftOutSample]:
-        """The parameters, and what they make of the documents that they were fitted on."""
         whole = corpus.whole if type(corpus) is HiddenFromFit else corpus
         distinct = near_copies(whole).distinct(whole.roster)
         sizes = np.bincount(distinct.classes, minlength=len(corpus.labels))
@@ -94,8 +95,8 @@ class Weighted(Method):
         # one tells only how far apart scores lie.
         smallest = next((n for n in (3, 2) if np.count_nonzero(sizes >= n) > 1), 1)
         eligible = sizes >= smallest
-        sample = draw(corpus, whole, eligible, _SAMPLE if smallest > 1 else _GLANCE)
-        choices, documents = sample.choices, len(sample.rows.classes)
+        rows, choices = draw(corpus, whole, eligible, _SAMPLE if smallest > 1 else _GLANCE)
+        documents = len(rows.classes)
         model = Model(_UNFITTED, np.zeros(len(sizes)), np.zeros(len(sizes)))
         features = corpus.totals[:, :KINDS, 0].sum() / max(corpus.sizes.sum(), 1)
         class_size = float(sizes @ sizes) / max(int(sizes.sum()), 1)  # that a document is in
@@ -111,30 +112,34 @@ class Weighted(Method):
             factor, tempering = factor * surer, tempering / surer
         model = model.times(factor)
         fitted = [(c, label) for c, label in enumerate(corpus.labels) if eligible[c]]
-        parameters = {
+        return {
             "weights": model.weights.round(6).tolist(),
             "biases": {label: round(float(model.biases[c]), 6) for c, label in fitted},
             "slopes": {label: round(float(model.slopes[c]), 6) for c, label in fitted},
             "bend": round(tempering, 6),
             **newcomer_parameters(corpus, eligible, factor, choices.amounts[:documents]),
         }
-        return parameters, LeftOutSample(
-            sample.rows,
-            choices.classes[:documents],
-            factor * scores[:documents],
-            choices.counts,
-            sample.known[:documents],
-        )
+
+
+def _signal(scores: Array, counts: Array) -> float:
+    """By how many standard deviations the true class's score lies above the mean, on average."""
+    shares = counts / counts.sum()
+    centred = scores - (scores @ shares)[:, None]
+    return float(centred[:, 0].mean() / (np.sqrt((centred**2 @ shares).mean()) + 1e-9))
 
 
 def _learn(choices: Choices, width: int, caution: float) -> tuple[Model, Array]:
-    """The smaller the classes and the longer the texts, the more plainly a text's own class is a
-    document short. `caution` keeps the weights from straying to exploit that.
+    """The model and its scores.
+
+    A left-out text's own class is a document short, and free weights would learn to look for that.
+    It shows more plainly the smaller the classes and the longer the texts, which `caution` tells,
+    and the less else there is to find.
     """
     # Scores grow with a text's length faster than its answer grows sure. Unless that is taken out,
     # long texts and short ones pull the weights apart.
     sharpness = ((np.median(choices.amounts) + 3) / (choices.amounts + 3)) ** 0.8
-    scores = choices.weighed(_START) * sharpness[:, None]
+    scores = (choices.weighed(_START) * sharpness[:, None])[:: len(sharpness) // 2000 + 1]
     trust = max(calibrate(scores, choices.counts, (0.0,))[0], 0.02)
+    weakness = _CLEAR_SIGNAL / min(max(_signal(scores, choices.counts), 0.02), _CLEAR_SIGNAL)
     start = Model(trust * _START, np.zeros(width), np.zeros(width))
-    return minimise(choices, sharpness, start, _RIDGE + caution / trust**2)
+    return minimise(choices, sharpness, start, (_RIDGE + caution / trust**2) * weakness**2)

@@ -4,7 +4,6 @@ Each is scored from the counts without its document and that document's near-cop
 """
 
 import random
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,12 +23,6 @@ _LONG_TEXT, _SHORTEST_EXCERPT, _LONGEST_EXCERPT = 400, 30, 600
 _EXCERPT_SHARE = 0.3  # of the long texts
 
 
-class Sample(NamedTuple):
-    rows: Roster  # the documents, whose choices come before those of the excerpts
-    choices: Choices
-    known: Array  # whether the other documents have any telling feature of each text
-
-
 def _excerpt(text: str, text_hash: int) -> str | None:
     """A stretch of a long text, the same in every fit. Short stretches are the likelier."""
     if 4 * len(text) < _LONG_TEXT or (size := len(text.encode())) < _LONG_TEXT:
@@ -44,10 +37,15 @@ def _excerpt(text: str, text_hash: int) -> str | None:
     return spaced[start : start + length]
 
 
-def draw(corpus: Corpus, whole: Corpus, eligible: Array, limit: int) -> Sample:
-    """Up to `limit` documents of `corpus` in the eligible classes, by the counts of `whole`."""
+def draw(corpus: Corpus, whole: Corpus, eligible: Array, limit: int) -> tuple[Roster, Choices]:
+    """Up to `limit` documents of `corpus` in the eligible classes, by the counts of `whole`.
+
+    The choices of those documents come first, and then those of the excerpts.
+    """
     limit = min(limit, max(500, _PAIRS // max(len(eligible), 1)))
-    rows, texts = near_copies(whole).sample(corpus, limit, _CHARACTERS)
+    # The fits that each hide a fold share the budget of one, more or less.
+    share = len(corpus.roster.classes) / max(len(whole.roster.classes), 1)
+    rows, texts = near_copies(whole).sample(corpus, int(share * limit), int(share * _CHARACTERS))
     texts = [text for text, keep in zip(texts, eligible[rows.classes], strict=True) if keep]
     rows = rows.take(eligible[rows.classes])
     excerpts = list(map(_excerpt, texts, rows.text_hashes.tolist()))
@@ -55,7 +53,7 @@ def draw(corpus: Corpus, whole: Corpus, eligible: Array, limit: int) -> Sample:
     truth, count = rows.classes[sources], min(int(eligible.sum()), 1 + _RIVALS + _OTHERS)
     evidence = np.empty((len(sources), count, np.prod(SHAPE)), np.float32)
     classes = np.empty((len(sources), count), np.int64)
-    amounts, known = np.empty(len(sources)), np.empty(len(sources), bool)
+    amounts = np.empty(len(sources))
 
     def fill(part: Array, views: LeftOut) -> None:
         context = class_context(views)
@@ -66,15 +64,13 @@ def draw(corpus: Corpus, whole: Corpus, eligible: Array, limit: int) -> Sample:
         places = np.full(closeness.shape, -1)
         np.put_along_axis(places, classes[part], np.arange(count), axis=1)
         run = sum_evidence.sized(25 * len(views.cells.classes) + len(part) * evidence[0].size // 2)
-        amounts[part], known[part] = run(
-            *views.features, *views.cells[2:], *context, places, evidence, part
-        )
+        amounts[part] = run(*views.features, *views.cells[2:], *context, places, evidence, part)
 
     originals, scored = [texts[i] for i in sources.tolist()], [*texts, *filter(None, excerpts)]
     leave_out(whole, originals, rows.text_hashes[sources], PRESENCE, KINDS, fill, scored)
     counts = np.ones(count)
     counts[1 + _RIVALS :] = max((eligible.sum() - 1 - _RIVALS) / _OTHERS, 1)
-    return Sample(rows, Choices(evidence, amounts, classes, counts), known)
+    return rows, Choices(evidence, amounts, classes, counts)
 
 
 def _candidates(closeness: Array, truth: Array, eligible: Array, count: int, seed: int) -> Array:
