@@ -167,6 +167,7 @@ FORMS = {
     "text-by-another-name.xls": TSV,
     "unnamed.csv": pandas.DataFrame(ROWS).to_csv(index=False),
     "unnamed-with-index.csv": pandas.DataFrame(ROWS).to_csv(),
+    "unnamed-and-padded.csv": table([("v1", "v2", ""), *((*row, "") for row in ROWS)]),
     "toutiao.txt": "".join(f"{c}_!_{t}\n" for c, t in ROWS),
     "spaced.txt": "".join(f"{c} {t}\n" for c, t in ROWS),
     "lists.csv": table([("label", "text"), *((str([c]), t) for c, t in ROWS)]),
@@ -313,8 +314,10 @@ def test_a_title_and_a_body(header, text):
         ("a.csv", "label,text,predicted_label,probability\n,x,a,0.9\n", "answers of `classify`"),
         ("a.json", json.dumps({"train": RECORDS, "test": RECORDS}), "several tables"),
         ("a.parquet", "PAR1\x15 and no more", "not a readable Parquet"),
+        ("a.tsv", "\n" * 200_000 + TSV, "blank"),
         ("a.pdf", "%PDF-1.7", "cannot read this format"),
     ],
+    ids=lambda value: value if len(value) < 25 else "",
 )
 def test_refusals(name, content, message):
     with pytest.raises(InputError, match=message):

@@ -65,6 +65,8 @@ class SourceTable:
             sample.append((line, cells))
             size += 50 + sum(len(cell) + 8 if isinstance(cell, str) else 8 for cell in cells)
             count += any(cell is not None and (type(cell) is not str or cell) for cell in cells)
+            if not count and len(sample) > 100 * _SAMPLE:
+                raise self.fail(f"its first {100 * _SAMPLE:,} rows are blank, which is the limit")
             if count >= _SAMPLE or size > (2 if count > TITLE_ROWS else 20) * 10**6:
                 break
             if isinstance(cells, Record) and cells.waits and not self.labelled:

@@ -13,6 +13,7 @@ _WORD = re.compile(rb"[A-Za-z]{0,8}+(?:[\x80-\xff]{1,2000}+(?:[0-9@-~][A-Za-z]{0
 _LONE_NUL = re.compile(rb"[^\0]\0[^\0]")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _SHOWN = 4096  # bytes
+_CONFIRMING = 400  # bytes that suffice if the encoding of its neighbours fits a file
 _LEAST_CONFIDENCE = 0.01
 _LEAD = 1.5  # times the confidence of any encoding that reads the words differently
 _COMMON = ("gb18030", "big5hkscs", "cp1252", "utf-16", "utf-16-le")  # a few bytes show no other
@@ -37,21 +38,21 @@ def is_wide(data: bytes) -> bool:
     return start.startswith(_WIDE_MARKS) or 60 * len(_LONE_NUL.findall(start)) > len(start)
 
 
-def _words(data: bytes) -> list[bytes]:
+def _words(data: bytes, most: int = _SHOWN) -> list[bytes]:
     """The first distinct words."""
     words, size = dict[bytes, None](), 0
     for match in itertools.islice(_WORD.finditer(data), 20_000):
         size += 0 if match[0] in words else len(match[0])
         words[match[0]] = None
-        if size > _SHOWN:
+        if size > most:
             break
     return list(words)
 
 
-def mostly_utf8(data: bytes) -> bool:
+def mostly_utf8(data: bytes, most: int = _SHOWN) -> bool:
     """Whether much of it is UTF-8, so that any other encoding would garble that much."""
-    words = _words(data)
-    valid = sum(len(word) for word in words if fault(word, UTF8, True) is None)
+    words = _words(data, most)
+    valid = sum(len(word) for word in words if word.decode(UTF8, "ignore").encode() == word)
     return 3 * valid > sum(map(len, words))
 
 
@@ -92,9 +93,10 @@ def encoding_of(data: bytes, final: bool = True, usual: str | None = None) -> st
         return usual if by_chance and not data.startswith(codecs.BOM_UTF8) else UTF8
     if few:
         return usual
-    if mostly_utf8(data):
+    most = _CONFIRMING if fits else _SHOWN
+    if mostly_utf8(data, most):
         return None
-    return _judged(b" ".join(_words(data))) or (usual if fits else None)
+    return _judged(b" ".join(_words(data, most))) or (usual if fits else None)
 
 
 def usual_encoding(heads: Sequence[bytes]) -> str | None:

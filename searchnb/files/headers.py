@@ -67,7 +67,7 @@ def title_of(cells: Sequence[str], body: int) -> list[int]:
 
 def is_numbered(cells: Sequence[str]) -> bool:
     """Whether this is the header that a program writes for unnamed columns: 0,1 or V1,V2."""
-    found = [_NUMBERED.fullmatch(plain(cell)) for cell in cells[not cells[0].strip() :]]
+    found = [_NUMBERED.fullmatch(plain(cell)) for cell in cells if cell.strip()]
     pairs = [(match[1], int(match[2]) - i) for i, match in enumerate(found) if match]
     alike = len(pairs) == len(found) > 1 and len(set(pairs)) == 1
     return alike and pairs[0][1] <= bool(pairs[0][0])
