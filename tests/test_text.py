@@ -84,3 +84,30 @@ def test_a_text_has_the_same_features_alone_or_in_a_batch_and_interpreted_or_com
 def test_words_are_located_in_the_text_as_typed():
     text = "㍿ Straße，發佈會"
     assert [text[a:b] for _, a, b in ANALYZER.locate(text)][-3:] == ["Straße", "，", "發佈會"]
+
+
+@pytest.mark.parametrize("segmenter", ["rjieba", "jieba"])
+def test_sparing_jieba_the_ascii_texts_changes_nothing(segmenter, monkeypatch):
+    chance, analyzer = random.Random(0), Analyzer(Settings(segmenter))
+    pieces = [
+        *map(chr, range(128)),
+        *"abc12 .-_%" * 9,
+        "c++",
+        "C#",
+        "AT&T",
+        "3.5",
+        "é",
+        "银行",
+        "T恤",
+    ]
+    texts = ["a"] + ["".join(chance.choices(pieces, k=chance.randrange(20))) for _ in range(1500)]
+
+    def analysed(compiling):
+        monkeypatch.setattr(analyzer_module, "compiling", lambda: compiling)
+        codes = analyzer.codes(texts)
+        words = analyzer.words(codes, len(texts)).spell(slice(None))
+        return len(codes), words, [a.tolist() for a in analyzer.features(codes, len(texts))]
+
+    spared, usual = analysed(True), analysed(False)
+    assert spared[0] < usual[0]
+    assert spared[1:] == usual[1:]

@@ -11,8 +11,9 @@ import numpy as np
 
 from searchnb.errors import InputError
 from searchnb.runtime.arrays import Array, offsets, owners
-from searchnb.runtime.jit import Kernel
+from searchnb.runtime.jit import Kernel, compiling
 from searchnb.runtime.lazy import lazy
+from searchnb.text.ascii import add_breaks, cut_the_rest
 from searchnb.text.features import KINDS, count_features, find_words, list_features
 from searchnb.text.normalise import WORD_BREAK, normaliser, simplified_forms
 from searchnb.text.phrases import INNER_SPACE
@@ -99,11 +100,20 @@ class Analyzer:
         self.settings = settings
         self.normalise, self.joined = normaliser().normalise, normaliser().joined
         self._cut = segmenter(settings.segmenter, settings.user_words)
+        self._spares_ascii = settings.segmenter != "whitespace" and not any(
+            map(str.isascii, settings.user_words)
+        )
         self.stop_keys = np.sort(word_keys(settings.stop_words))
 
     def codes(self, texts: Sequence[str]) -> Array:
         """Normalise and segment texts into the form that the kernels read."""
-        return _encode(WORD_BREAK.join(self._cut(self.joined(texts), False)))
+        joined = self.joined(texts)
+        # One text in ASCII is a sign of more.
+        if joined and texts[0].isascii() and self._spares_ascii and compiling():
+            codes = add_breaks.sized(0)(_encode(cut_the_rest(joined, self._cut)))
+            codes.flags.writeable = False  # as the other way gives it: numba compiles for each
+            return codes
+        return _encode(WORD_BREAK.join(self._cut(joined, False)))
 
     def words(self, codes: Array, texts: int) -> Words:
         return Words(*_find_words.sized(2 * len(codes))(codes, texts, self.stop_keys), codes)

@@ -1,0 +1,47 @@
+"""Spares jieba the texts in plain ASCII, where it has nothing to decide.
+
+There it keeps runs of letters and digits whole, and gives every other character by itself. Its
+dictionary has two such words in lower case, so a text with either still goes to it.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from searchnb.runtime.arrays import Array
+from searchnb.runtime.jit import Kernel
+from searchnb.text.normalise import TEXT_BREAK, WORD_BREAK
+
+_BLANK, _SYMBOL, _ALPHANUMERIC = range(3)
+_SORT = np.array([(32 < code < 127) + chr(code).isalnum() for code in range(128)], np.uint8)
+
+
+def _is_plain(text: str) -> bool:
+    return text.isascii() and "c++" not in text and "c#" not in text
+
+
+def cut_the_rest(joined: str, cut: Callable[[str, bool], list[str]]) -> str:
+    """Normalised texts, of which those that need jieba are cut and start with a break."""
+    if _is_plain(joined):
+        return joined
+    return TEXT_BREAK.join(
+        [
+            text if _is_plain(text) else WORD_BREAK.join(["", *cut(text, False)])
+            for text in joined.split(TEXT_BREAK)
+        ]
+    )
+
+
+@Kernel
+def add_breaks(codes: Array) -> Array:
+    """Put a 0 between the tokens of each text that does not start with one."""
+    out = np.empty(2 * len(codes) + 1, np.int32)
+    n, previous, is_cut = 0, _BLANK, False
+    for code in codes:
+        is_cut = (is_cut or code == 0) and code != 30
+        sort = _BLANK if is_cut else int(_SORT[code & 127])
+        out[np.uint64(n)] = 0
+        n += 0 < sort * previous < _ALPHANUMERIC * _ALPHANUMERIC
+        out[np.uint64(n)] = code
+        n, previous = n + 1, sort
+    return out[:n]
