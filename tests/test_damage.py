@@ -8,6 +8,7 @@ import struct
 import zlib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from searchnb import Classifier, CollectionError, DamageError, InputError
@@ -130,7 +131,7 @@ class Payload:
         return os.mkdir, (self.path,)
 
 
-@pytest.mark.parametrize("place", ["directory", "stored", "extras", "block info", "block data"])
+@pytest.mark.parametrize("place", ["directory", "stored", "extras"])
 def test_pickles_in_a_segment_never_run(make, tmp_path, monkeypatch, place):
     """The collection is written with one kind of pickle swapped, so its checksums hold."""
     real, payload = pickle.dumps, pickle.dumps(Payload(tmp_path / "ran"), 2)
@@ -138,8 +139,6 @@ def test_pickles_in_a_segment_never_run(make, tmp_path, monkeypatch, place):
         "directory": lambda v: isinstance(v, dict) and any(str(k).endswith(".trm") for k in v),
         "stored": lambda v: isinstance(v, dict) and "text" in v,
         "extras": lambda v: isinstance(v, dict) and "fieldmap" in v,
-        "block info": lambda v: isinstance(v, tuple) and len(v) == 6,
-        "block data": lambda v: isinstance(v, tuple) and len(v) == 3,
     }
 
     def dumps(value, protocol):
@@ -148,6 +147,23 @@ def test_pickles_in_a_segment_never_run(make, tmp_path, monkeypatch, place):
     with monkeypatch.context() as patch:
         patch.setattr(packing.pickle, "dumps", dumps)
         patch.setattr("whoosh.columns.dumps", dumps)
+        path = make(NEWS[:2], method="search").path
+    with pytest.raises(DamageError, match="asks to run"):
+        Classifier.open(path).search("晋级")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("place", ["block info", "block data"])
+def test_pickles_in_postings_never_run(make, tmp_path, monkeypatch, place):
+    payload = pickle.dumps(Payload(tmp_path / "ran"), 2)
+    info = payload if place == "block info" else pickle.dumps((1, 0, 1, 0, 1, 1), 2)
+    block = b"W3Bl" + struct.pack("!i", -len(info + payload)) + info + payload
+
+    def write(starts, *_):
+        return np.frombuffer(block * len(starts), np.uint8), np.arange(len(starts)) * len(block)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(packing.write_postings, "sized", lambda _: write)
         path = make(NEWS[:2], method="search").path
     with pytest.raises(DamageError, match="asks to run"):
         Classifier.open(path).search("晋级")

@@ -6,7 +6,6 @@ than Whoosh's writer does it.
 """
 
 import itertools
-import operator
 import pickle
 import struct
 import zlib
@@ -21,6 +20,7 @@ from searchnb.documents import Document
 from searchnb.runtime.arrays import Array, group_starts, offsets, owners
 from searchnb.store.manifest import ClassEntry, SegmentEntry
 from searchnb.store.schema import TEXT, schema_for
+from searchnb.store.whoosh.postings import write_postings
 from searchnb.text.analyzer import Settings, Words
 
 # isort: split
@@ -29,7 +29,6 @@ from whoosh.filedb.filestore import RamStorage
 from whoosh.index import TOC
 from whoosh.util.numeric import length_to_byte
 
-_BLOCK = 128
 _TERM_INFO = np.dtype(
     {
         "names": [
@@ -124,30 +123,6 @@ def _pack_stored(documents: Sequence[Document]) -> bytes:
     return bytes(storage.files["stored"])
 
 
-def _blocks(
-    numbers: list[int],
-    weights: list[float],
-    values: bytes,
-    heaviest: float,
-    shortest: int,
-    longest: int,
-) -> bytes:
-    """One term's posting list. The term's extremes are valid bounds for each of its blocks."""
-    out = [whoosh3.WHOOSH3_HEADER_MAGIC]
-    for start in range(0, len(numbers), _BLOCK):
-        ids = numbers[start : start + _BLOCK]
-        block_weights = None if heaviest == 1 else tuple(weights[start : start + _BLOCK])
-        gaps = ids[0], *map(operator.sub, ids[1:], ids)
-        data = pickle.dumps((gaps, block_weights, values[4 * start : 4 * (start + _BLOCK)]), 3)
-        level = 1 if len(data) > 200 else 0
-        if level:
-            data = zlib.compress(data, level)
-        info = pickle.dumps((len(ids), ids[-1], heaviest, level, shortest, longest), 2)
-        size = len(info) + len(data)
-        out += _INT.pack(size if start + _BLOCK < len(numbers) else -size), info, data
-    return b"".join(out)
-
-
 def _pack_terms(words: Words, lengths: Array) -> tuple[bytes, bytes]:
     """The term index and the postings."""
     _, first, terms = np.unique(words.keys, return_index=True, return_inverse=True)
@@ -155,7 +130,7 @@ def _pack_terms(words: Words, lengths: Array) -> tuple[bytes, bytes]:
     ranks = np.argsort(np.array(sorted(range(len(spelled)), key=spelled.__getitem__), np.int64))
     pairs = np.sort(ranks[terms] << 32 | owners(words.starts))
     bounds = group_starts(pairs)
-    pairs, weights = pairs[bounds[:-1]], np.diff(bounds).astype(float)
+    pairs, weights = pairs[bounds[:-1]], np.diff(bounds)
     numbers, starts = pairs & 0xFFFFFFFF, group_starts(pairs >> 32)
     heads = starts[:-1]
     extremes = (
@@ -163,22 +138,14 @@ def _pack_terms(words: Words, lengths: Array) -> tuple[bytes, bytes]:
         np.minimum.reduceat(lengths[numbers], heads),
         np.maximum.reduceat(lengths[numbers], heads),
     )
-    all_numbers, all_weights = numbers.tolist(), weights.tolist()
-    values = weights.astype(">u4").tobytes()  # Whoosh keeps each frequency twice
-    columns = (column.tolist() for column in (heads, starts[1:], *extremes))
-    postings = [
-        _blocks(
-            all_numbers[start:end], all_weights[start:end], values[4 * start : 4 * end], *bounds
-        )
-        for start, end, *bounds in zip(*columns, strict=True)
-    ]
+    write = write_postings.sized(12 * len(heads) + 3 * len(numbers))
+    postings, places = write(starts, numbers, weights, np.column_stack(extremes))
     info = np.zeros(len(heads), _TERM_INFO)
     info["weight"], info["df"] = np.add.reduceat(weights, heads), np.diff(starts)
     info["heaviest"], info["shortest"], info["longest"] = extremes
     info["first"], info["last"] = numbers[heads], numbers[starts[1:] - 1]
-    info["length"] = list(map(len, postings))
-    info["offset"] = offsets(info["length"])[:-1]
-    return _ordered_hash(sorted(spelled), info), b"".join(postings)
+    info["offset"], info["length"] = places[:-1], np.diff(places)
+    return _ordered_hash(sorted(spelled), info), postings.tobytes()
 
 
 def _ordered_hash(keys: list[bytes], values: Array) -> bytes:
