@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from operator import attrgetter
+from time import perf_counter
 
 from searchnb.collection.draft import Draft
 from searchnb.collection.migration import Format1Snapshot, parse_format_1
@@ -34,6 +35,9 @@ from searchnb.store.manifest import (
     unseal,
 )
 
+# Asking the system for the manifest takes a fifth of a short classification, so its answer is
+# trusted for this many seconds. A writer waits as long to return, so no later call misses it.
+_TRUSTED = 20e-6
 UNSWEPT = "unswept"  # exists while the folder may hold files that the manifest does not name
 
 # Of the manifest's file. A commit makes it newer, and a copy over the folder changes it too.
@@ -75,16 +79,19 @@ class Collection:
         self._refit = refit
         self._manifest_path = os.fsencode(self.folder.path(MANIFEST))
         self._latest: tuple[tuple[int, ...], Snapshot] | None = None
-        self._lock = CacheLock()
+        self._lock, self._trusted_until = CacheLock(), 0.0
 
     def close(self) -> None:
         self._latest = None
 
     def current(self) -> Snapshot:
         """The newest commit. No file is held open for it."""
-        latest = self._latest
+        latest, now = self._latest, perf_counter()
+        if latest and now < self._trusted_until:
+            return latest[1]
         try:
             if latest and _version(os.stat(self._manifest_path)) == latest[0]:
+                self._trusted_until = now + _TRUSTED
                 return latest[1]
         except OSError:
             pass
@@ -185,7 +192,9 @@ class Collection:
         if not manifest:
             return
         publish_manifest(self.folder)
-        transaction.committed = True
+        transaction.committed, seen_by_all = True, perf_counter() + _TRUSTED
+        while perf_counter() < seen_by_all:
+            pass
         # The commit stands. If tidying fails, the mark stays and the next writer tidies.
         with suppress(OSError, DamageError):
             with self._lock:
