@@ -31,6 +31,8 @@ WRITES = {
     "configure": lambda c, other: c.configure(stop_words=["宣布"], multi_label=True),
     "migrate": lambda c, other: c.add("体育", "新的比赛"),
     "remove_many": lambda c, other: c.remove_many(START[4:8]),
+    "pool": lambda c, other: c.pool.add(["又一条未标注"]),  # absorbs the pool's file too
+    "label": lambda c, other: c.pool.label_found("未标注", "体育"),
 }
 
 
@@ -38,6 +40,8 @@ def started(make, tmp_path, write):
     if write == "migrate":
         return Classifier.open(shutil.copytree(ROOT / "tests" / "formats" / "1", tmp_path / "old"))
     classifier = make(START)
+    if write in ("pool", "label", "compact"):
+        classifier.pool.add([("未标注的一条", {"编号": 1})])
     classifier.correct(
         {
             document.handle: "改"
@@ -51,7 +55,8 @@ def started(make, tmp_path, write):
 def state(path):
     classifier = Classifier.open(path)
     work = [(c.action, c.added, c.removed) for c in classifier.history() if not c.upkeep]
-    return contents(classifier), counts(classifier), classifier.info(), work
+    pool = [(text.text, text.columns, text.state) for text in classifier.pool.search().texts]
+    return contents(classifier), counts(classifier), classifier.info(), work, pool
 
 
 def hook_file_operations(monkeypatch, hook):
@@ -151,6 +156,7 @@ def test_a_backup_is_whole_or_absent_after_a_fault(make, tmp_path, monkeypatch):
 
 def test_a_repair_that_fails_midway_can_be_repeated(make, tmp_path, monkeypatch):
     classifier = make(START)
+    classifier.pool.add(["未标注的一条"])
     classifier.remove(*START[0])
     expected = state(classifier.path)
     Path(classifier.path, "manifest.json").unlink()

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 def _remark(commit: Commit) -> str:
     remarks = [", ".join(commit.settings), clipped(commit.source or "")]
+    if commit.pooled:
+        remarks.insert(0, f"({commit.pooled:+,} in the pool)")
     if commit.undoes:
         remarks.insert(0, f"of {commit.undoes}")
     if commit.undone_by:
@@ -81,6 +83,8 @@ def undo(number: int | None, path: str, timeout: float, json_: bool) -> None:
         print_json(undone.as_dict())
         return
     parts = [f"removed {undone.removed:,}", f"brought back {undone.added:,}"]
+    if undone.pooled:
+        parts.append(f"{undone.pooled:+,} in the pool")
     if undone.settings:
         parts.append(f"restored {', '.join(undone.settings)}")
     note(f"Undid commit {undone.undoes} as commit {undone.commit}: {', '.join(parts)}.")
