@@ -19,7 +19,7 @@ def blocks(page, language):
     return "\n".join(found)
 
 
-@pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/api.md", "docs/answers.md"])
 def test_python_examples_run(page, tmp_path):
     child = python(blocks(page, "python"), cwd=tmp_path, stderr=subprocess.PIPE)
     assert (child.communicate()[1].decode(), child.returncode) == ("", 0)

@@ -149,3 +149,13 @@ def test_the_commands_take_a_precision(make):
     assert "such as 0.95" in run("classify", "w1", "--precision", "95%", *where, ok=False).stderr
     run("configure", "--precision", "0", *where)
     assert Classifier.open(where[1]).info()["precision"] is None
+
+
+def test_a_class_keeps_its_precision_when_it_is_renamed(make):
+    classifier = make(TRAIN[:300])
+    classifier.configure(precision={"c3": 0.9})
+    classifier.rename_class("c3", "other")
+    assert classifier.info()["precision"] == {"other": 0.9}
+    assert "too_unsure" in classifier.classify_many(TEXTS).reasons
+    classifier.remove_class("other")
+    assert classifier.info()["precision"] is None

@@ -25,6 +25,7 @@ from searchnb.documents import (
     valid_text,
 )
 from searchnb.errors import DamageError, InputError
+from searchnb.store.configuration import Configuration
 from searchnb.store.journal import LIVE, REMOVED
 
 Verb = Literal["relabel", "add", "take"]
@@ -202,13 +203,26 @@ def confirm(collection: Collection, ids: Sequence[str], source: str | None) -> E
     return Edited(len(fates), transaction.commit)
 
 
+def _with_class_moved(settings: Configuration, label: str, new: str | None) -> Configuration:
+    """Settings that name a class follow it. Two classes that join keep the higher precision."""
+    named = dict.fromkeys(new if own == label else own for own in settings.named_classes)
+    settings = settings._replace(named_classes=tuple(filter(None, named)))
+    if isinstance(settings.precision, dict) and label in settings.precision:
+        precision = dict(settings.precision)
+        own = precision.pop(label)
+        if new:
+            precision[new] = max(own, precision.get(new, 0))
+        settings = settings._replace(precision=precision or None)
+    return settings
+
+
 def move_class(collection: Collection, label: str, new: str | None, source: str | None) -> Edited:
     """Rename a class, or remove it. A document that has other classes too keeps those."""
     with collection.writing("remove" if new is None else "rename", source) as transaction:
         entry, fates = transaction.base.classes.get(label), {}
-        if label in (settings := transaction.base.configuration).named_classes:
-            named = dict.fromkeys(new if own == label else own for own in settings.named_classes)
-            transaction.configure(settings._replace(named_classes=tuple(filter(None, named))))
+        settings = transaction.base.configuration
+        if (renamed := _with_class_moved(settings, label, new)) != settings:
+            transaction.configure(renamed)
         for old in transaction.base.indexes.documents([entry] if entry else []):
             labels = set(old.labels) - {label} | ({new} if new else set())
             fates[old] = old._replace(label=as_label(labels)) if labels else None
