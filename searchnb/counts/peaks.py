@@ -36,26 +36,22 @@ def _summarise(
     rows = add_up(starts, keys, repeats, places, data, class_terms, DAMPED)
     texts, width = len(rows), class_terms.shape[2]
     peaks, lengths = np.zeros((KINDS + 3, texts, width), np.float32), np.empty(texts, np.float32)
-    highest = np.zeros((KINDS, PEAKS * width), np.float32)
-    squares = np.zeros(PEAKS * width, np.float32)
+    # Flat and unsigned, so that the innermost loop has no branch and no wrap-around test.
+    flat, plane, columns = peaks.reshape(-1), np.uint64(texts * width), np.uint64(width)
     for text in range(texts):
+        row = np.uint64(text * width)
         for i in range(starts[text], starts[text + 1]):
             if places[i] < 0:
                 continue
             kind, end = np.uint64(keys[i] >> KIND_SHIFT), places[i] - 1
-            for at in range(end - 2 * int(data[np.uint64(end)]), end, 2):
-                column, peak = np.uint32(data[np.uint64(at)]), data[np.uint64(at + 1)]
-                highest[kind, column] = max(highest[kind, column], peak)
-                squares[column] += peak * peak
-        for k in range(KINDS):
-            for c in range(width):
-                second = highest[k, np.uint64(width + c)]
-                peaks[k, text, c] = highest[k, c]
-                peaks[SECOND_HIGHEST, text, c] = max(peaks[SECOND_HIGHEST, text, c], second)
-        for c in range(width):
-            peaks[FIRST_SQUARES, text, c] = squares[c]
-            peaks[SECOND_SQUARES, text, c] = squares[np.uint64(width + c)]
-        highest[:], squares[:] = 0, 0
+            for j in range(int(data[np.uint64(end)])):
+                at = np.uint64(end - 2 * j - 2)
+                column, peak = np.uint64(np.uint32(data[at])), data[at + np.uint64(1)]
+                sort = np.uint64(column >= columns)
+                cell = row + column - sort * columns
+                highest = cell + plane * (np.uint64(SECOND_HIGHEST) if sort else kind)
+                flat[highest] = flat[highest] if flat[highest] > peak else peak
+                flat[cell + plane * (np.uint64(FIRST_SQUARES) + sort)] += peak * peak
         scale = text_scale(keys, repeats, starts[text], starts[text + 1], DAMPED)
         lengths[text] = -2 * math.log(scale)
     return rows, peaks, lengths
