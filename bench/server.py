@@ -49,7 +49,8 @@ function request() at = at % #requests + 1; return requests[at] end
 function done(summary, latency)
   local e = summary.errors
   print(summary.requests / summary.duration * 1e6, latency:percentile(50) / 1e3,
-        latency:percentile(99) / 1e3, e.connect + e.read + e.write + e.status + e.timeout)
+        latency:percentile(99) / 1e3, summary.requests,
+        e.connect + e.read + e.write + e.status + e.timeout)
 end
 """
 
@@ -58,6 +59,7 @@ class Load(NamedTuple):
     rate: float  # requests a second
     median: float  # milliseconds
     p99: float
+    requests: float
 
 
 @cache
@@ -176,20 +178,26 @@ class Client:
 
 def answers() -> None:
     """One text a request, and a thousand."""
-    with ours() as (port, _), theirs() as (rival, _):
+    with ours() as (port, own), theirs() as (rival, other):
         for batch, connections in [(1, CONNECTIONS), (1, 1), (1000, 4)]:
             racers = {"searchnb": (port, "/api/classify"), "fastText": (rival, "/api/classify")}
             if batch == 1:
                 racers["constant"] = rival, "/constant"
             loads: dict[str, list[Load]] = {name: [] for name in racers}
+            spent: dict[str, list[float]] = {name: [] for name in racers}
             for length in [1, *[SECONDS if connections > 1 else 1] * ROUNDS]:
                 for name, (at, path) in racers.items():
-                    loads[name].append(wrk(at, batch, connections, path, length))
+                    process = own if at == port else other
+                    before = sum(process.cpu_times()[:2])
+                    loads[name].append(load := wrk(at, batch, connections, path, length))
+                    spent[name].append((sum(process.cpu_times()[:2]) - before) / load.requests)
             found = {name: middle(rounds[1:]) for name, rounds in loads.items()}
             title = f"Texts a request: {batch:,}. Connections: {connections}."
-            heading(title, "server", "requests/s", "median ms", "p99 ms", "searchnb's rate to it")
+            columns = "requests/s", "median ms", "p99 ms", "CPU µs a request"
+            heading(title, "server", *columns, "searchnb's rate to it")
             for name, load in found.items():
-                row(name, [*load, found["searchnb"].rate / load.rate])
+                cpu = 1e6 * statistics.median(spent[name][1:])
+                row(name, [*load[:3], cpu, found["searchnb"].rate / load.rate])
 
 
 @contextmanager
@@ -230,9 +238,9 @@ def learning() -> None:
             writes += len(client.times)
     title = f"Classifying while {writes / ROUNDS / SECONDS / 2:.1f} corrections a second arrive."
     heading(title, "", "requests/s", "median ms", "p99 ms")
-    row("quiet", middle(quiet))
-    row("with corrections", middle(busy))
-    row("ratio", [b / a for a, b in zip(middle(quiet), middle(busy), strict=True)])
+    row("quiet", before := middle(quiet)[:3])
+    row("with corrections", during := middle(busy)[:3])
+    row("ratio", [b / a for a, b in zip(before, during, strict=True)])
 
 
 def corrections() -> None:
@@ -294,7 +302,7 @@ def soak() -> None:
             times = [each for writer in writers for each in writer.result()]
             written, processes = written + len(times), [server, *server.children(recursive=True)]
             memory = sum(p.memory_info().rss - p.memory_info().shared for p in processes) / 1e6
-            cells = [time.perf_counter() - begun, statistics.median(times), *middle(loads)[1:]]
+            cells = [time.perf_counter() - begun, statistics.median(times), *middle(loads)[1:3]]
             cells += [
                 statistics.median(searcher.times),
                 memory,

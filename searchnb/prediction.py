@@ -208,7 +208,7 @@ class Predictions(Sequence[Prediction]):
 
     def as_dicts(self, top: int = 1) -> list[dict[str, Any]]:
         """Each text's `as_dict`."""
-        if top > 1 or self.multi_label:
+        if top > 1 or self.multi_label or len(self) < 50:  # columns pay only for many
             return [prediction.as_dict(top) for prediction in self]
         pairs = zip(self.labels, self.confidence.tolist(), strict=True)
         shapes = [{"label": label, "probability": probability} for label, probability in pairs]

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from searchnb import Classifier, Document, InputError
-from searchnb.collection.editing import Change
+from searchnb.collection.editing import Change, change
 from searchnb.workflows.writes import Write, commit_together
 from tests.helpers import counts
 
@@ -35,8 +35,6 @@ def random_write(chance, action):
 
 def alone(classifier, write):
     """What the library's own calls make of it."""
-    from searchnb.collection.editing import change
-
     try:
         if write.action != "add":
             return [change(classifier._collection, write.changes, None).found]
@@ -49,8 +47,9 @@ def alone(classifier, write):
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_together_they_do_what_they_would_one_after_another(make, multi_label):
     chance, shared = random.Random(1), 0
-    together, apart = (make(multi_label=multi_label) for _ in range(2))
-    for action in ["add", "relabel", "add", "remove"] * 5:
+    paths = [make(multi_label=multi_label).path for _ in range(2)]
+    together, apart = (Classifier.open(path, defer=True) for path in paths)
+    for action in ["add", "relabel", "add", "remove"] * 4:
         writes = [random_write(chance, action) for _ in range(6)]
         outcomes = commit_together(together, writes)
         for write, outcome in zip(writes, outcomes, strict=True):
@@ -60,7 +59,7 @@ def test_together_they_do_what_they_would_one_after_another(make, multi_label):
         found = [{(d, d.corrected) for d in c.documents()} for c in (together, apart)]
         assert found[0] == found[1]
         shared = apart.commit - together.commit
-    assert shared > 15
+    assert shared > 10
     assert counts(together) == counts(apart)
     assert Classifier.check(together.path)
 

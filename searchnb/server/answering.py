@@ -14,7 +14,7 @@ from searchnb.classifier import Classifier
 from searchnb.errors import CollectionError
 from searchnb.prediction import NOTHING_KNOWN, REASONS, Predictions
 from searchnb.runtime.jit import compiling
-from searchnb.scoring.predicting import predict, predict_many
+from searchnb.scoring.predicting import predict
 from searchnb.scoring.scorer import SheetScorer
 from searchnb.server.errors import Refusal
 from searchnb.server.settings import MAX_PROBABILITIES, MAX_RANKED
@@ -37,9 +37,9 @@ class Choices(NamedTuple):
     precision: float | tuple[tuple[str, float], ...] | None = None
     as_scores: bool = False  # in Hugging Face's shape
 
-    def keywords(self) -> dict[str, Any]:
-        precision = dict(self.precision) if isinstance(self.precision, tuple) else self.precision
-        return {"labels": self.labels, "precision": precision}
+    @property
+    def asked_precision(self) -> float | dict[str, float] | None:
+        return dict(self.precision) if isinstance(self.precision, tuple) else self.precision
 
     def shape(self, predictions: Predictions) -> list[Any]:
         if not self.as_scores:
@@ -66,17 +66,21 @@ def answer(
         texts,
         method=method,
         min_probability=choices.min_probability,
+        labels=choices.labels,
+        precision=choices.asked_precision,
         threads=1,
-        **choices.keywords(),
     )
     return predictions.commit, choices.shape(predictions)
 
 
 def _answer_on(scorer: SheetScorer, texts: list[str], choices: Choices) -> list[Any]:
-    if choices == USUAL and len(texts) == 1:
+    """For a few valid texts. Cutting them into slices would cost more than scoring them."""
+    if len(texts) == 1 and choices is USUAL:
         return [predict(scorer, texts[0], None, 0).as_dict()]
-    minimum, keywords = choices.min_probability, choices.keywords()
-    return choices.shape(predict_many(scorer, texts, minimum=minimum, threads=1, **keywords))
+    answering = scorer.answering(choices.labels, choices.min_probability, choices.asked_precision)
+    plain = scorer.plain and answering.plain
+    rows = scorer.score(texts) if plain else scorer.answer(texts, answering)
+    return choices.shape(answering.predictions(rows))
 
 
 class _Batch:
@@ -134,7 +138,7 @@ class Answerer:
         if not (scorer.ready and compiling()):
             if not self._getting_ready or self._getting_ready.done():
                 self._getting_ready = self._sheet_thread.submit(self._get_ready)
-        elif texts and scorer.commit == answers[0] and not _is_slow(scorer):
+        elif scorer.commit == answers[0] and not _is_slow(scorer):
             known, proven = self._proven
             kept = proven if known is scorer and len(proven) < _MOST_PROVEN else set()
             self._proven = scorer, kept | {choices}

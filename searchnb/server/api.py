@@ -151,11 +151,13 @@ async def _while_connected(request: Request, work: Awaitable[Any]) -> Any:
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         if not tasks[0].done():
+            await asyncio.wait(tasks[:1], timeout=1)  # a side process takes that long to replace
             raise ClientDisconnect
         return tasks[0].result()
     finally:
         for task in tasks:
-            task.cancel()
+            if not task.cancel() and not task.cancelled():
+                task.exception()  # or asyncio would log its message
 
 
 def _endpoint(service: Service, operation: Operation) -> Callable[..., Any]:

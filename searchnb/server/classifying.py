@@ -42,7 +42,7 @@ class Classify:
         texts, choices, method = self._asked(decode(self._decoder, body))
         if method is not None and not service.read_only:  # it may have to be fitted first
             commit, results = await service.query(answer, texts, choices, method)
-        elif len(body) <= SHORT_BODY and len(texts) <= SHORT_BATCH and method is None:
+        elif len(body) <= SHORT_BODY and 0 < len(texts) <= SHORT_BATCH and method is None:
             commit, results = await service.answerer.short(texts, choices)
         else:
             commit, results = await asyncio.get_running_loop().run_in_executor(

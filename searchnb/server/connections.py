@@ -1,4 +1,7 @@
-"""Uvicorn's HTTP protocol, with limits on a request's head and on a client's slowness."""
+"""Uvicorn's HTTP protocol, with limits on a request's head and on a client's slowness.
+
+It reads that class's own attributes, which is why uvicorn is pinned to one minor version.
+"""
 
 import asyncio
 
