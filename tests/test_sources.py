@@ -201,3 +201,9 @@ def test_named_articles_could_be_either(tmp_path):
         pairs(tmp_path)
     assert len(pairs(tmp_path, label="文章")) == 2
     assert len(pairs(tmp_path, format="lines")) == 5
+
+
+def test_one_repeated_character_is_read_as_the_neighbours_are(tmp_path):
+    texts = [text for _, text in ROWS] + ["Dear Sir," + "\n\u3000\u3000Thank you" * 30]
+    lay_out(tmp_path, {f"{n}.txt": text.encode("gbk") for n, text in enumerate(texts)})
+    assert [text for _, text in pairs(tmp_path)] == texts

@@ -96,6 +96,8 @@ def encoding_of(data: bytes, final: bool = True, usual: str | None = None) -> st
     most = _CONFIRMING if fits else _SHOWN
     if mostly_utf8(data, most):
         return None
+    if fits and sum(byte > 0x7F for byte in set(data)) <= _FEW // 2:  # a few, however often
+        return usual
     return _judged(b" ".join(_words(data, most))) or (usual if fits else None)
 
 
