@@ -84,8 +84,8 @@ class Collection:
     def close(self) -> None:
         self._latest = None
 
-    def current(self) -> Snapshot:
-        """The newest commit. No file is held open for it."""
+    def at_hand(self) -> Snapshot | None:
+        """The newest commit, if that is the one that was loaded last."""
         latest, now = self._latest, perf_counter()
         if latest and now < self._trusted_until:
             return latest[1]
@@ -95,6 +95,12 @@ class Collection:
                 return latest[1]
         except OSError:
             pass
+        return None
+
+    def current(self) -> Snapshot:
+        """The newest commit. No file is held open for it."""
+        if snapshot := self.at_hand():
+            return snapshot
         with self._lock, reporting("read", self.folder.root), locks.reading(self.folder):
             return self._load()
 
