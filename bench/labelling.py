@@ -7,9 +7,11 @@ of the training split takes the place of the test split, for choosing between id
 """
 
 import os
+import shutil
 import statistics
 import time
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -42,12 +44,22 @@ def score(classifier: Classifier, rows: Rows) -> float:
     return accuracy(classifier.classify_many(corpora.texts(rows), threads=1).labels, rows)
 
 
+@cache
+def _template(**settings: Any) -> str:
+    return Classifier.create(corpora.scratch(), **settings).path
+
+
+def empty(**settings: Any) -> Classifier:
+    """A copy, so that word vectors are read only once."""
+    return Classifier.open(shutil.copytree(_template(**settings), corpora.scratch() / "copy"))
+
+
 def session(pool: Rows, stops: list[int], seed: int, **settings: Any) -> Iterator[Classifier]:
     """Labels what the pool asks, its random draws included, and pauses at these many labels.
 
     A round is a twentieth of the labels so far, and at least five.
     """
-    classifier, truth = Classifier.create(corpora.scratch(), **settings), {t: c for c, t in pool}
+    classifier, truth = empty(**settings), {t: c for c, t in pool}
     for _ in range(seed):  # the draws follow the number of the commit
         classifier.refit()
     classifier.pool.add(list(truth))
@@ -70,7 +82,7 @@ def random_curve(name: str, stops: list[int], **settings: Any) -> Curve:
     scores = np.zeros((len(SEEDS), len(stops)))
     for seed in SEEDS:
         pool, tests = splits(name, seed)
-        classifier = Classifier.create(corpora.scratch(), **settings)
+        classifier = empty(**settings)
         for column, stop in enumerate(stops):
             classifier.add_many(pool[len(classifier) : stop])
             scores[seed, column] = score(classifier, tests)
@@ -174,7 +186,7 @@ def latency() -> None:
     if table := os.environ.get("SEARCHNB_VECTORS"):
         cases["thucnews, word vectors"] = {"embeddings": table}
     for case, settings in cases.items():
-        classifier = Classifier.create(corpora.scratch(), **settings)
+        classifier = empty(**settings)
         classifier.pool.add(list(truth := _made_up(case.split(",")[0], 100_000)))
         row(case, _percentiles(_key_presses(classifier, truth, 1000)), 1)
 

@@ -49,6 +49,13 @@ def test_the_page_on_history_runs(tmp_path):
     assert classes == {"体育": 2, "娱乐": 1, "财经": 2}
 
 
+def test_the_page_on_labelling_runs(tmp_path):
+    run_page("docs/labelling.md", tmp_path)
+    assert (tmp_path / "answers.csv").read_text("utf-8").count(",person,") == 5
+    child = python(blocks("docs/labelling.md", "python"), cwd=tmp_path, stderr=subprocess.PIPE)
+    assert (child.communicate()[1].decode(), child.returncode) == ("", 0)
+
+
 def test_the_guide_runs(tmp_path):
     run_page("docs/guide.md", tmp_path)
     classes = Classifier.open(tmp_path / "indexes" / "both").info()["classes"]

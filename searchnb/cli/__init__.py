@@ -17,6 +17,7 @@ from searchnb.cli import (
     history,
     index,
     inspect,
+    label,
     maintain,
     measure,
     serve,
@@ -65,7 +66,19 @@ def cli() -> None:
     """
 
 
-for _module in (index, write, classify, inspect, measure, history, settings, maintain, serve, demo):
+for _module in (
+    index,
+    label,
+    write,
+    classify,
+    inspect,
+    measure,
+    history,
+    settings,
+    maintain,
+    serve,
+    demo,
+):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             cli.add_command(_command)

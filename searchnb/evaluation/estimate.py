@@ -14,14 +14,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from searchnb.collection.pool import CHECKS, FOUND, PoolState
+from searchnb.collection.pool import CHECKS, CHOSEN, FOUND, PoolState
+from searchnb.documents import Document
 from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array
 
 _FEWEST = 5  # checks for an estimate
 _REACH = 1.645  # standard deviations to either end of a 90% interval
 _LEVEL, _LEVEL_SPREAD = 0.7, 2.0
-_SLOPE, _SLOPE_SPREAD = 0.65, 0.35
+_SLOPE, _SLOPE_SPREAD = 0.58, 0.4
 _WANDER = 0.2  # for each unit of the log of the labels
 _BINS = 8  # in each such unit
 _MOST_GROWTH = 1.25  # of the pool; after more, earlier checks speak of other texts
@@ -104,7 +105,7 @@ def _scales(stages: Array) -> tuple[Array, Array]:
     """
     documents, taught, texts, unlabelled = stages.T
     drained = np.log((texts + 1) / (unlabelled + 1)).clip(0, 1) * taught / (documents + 1)
-    return np.log(taught + 10) + 2 * drained, np.log(documents + 10) + 2 * drained
+    return np.log(taught + 10) + 3 * drained, np.log(documents + 10) + 3 * drained
 
 
 def _log_odds(right: Array, stages: Array, now: Stage) -> tuple[float, float]:
@@ -141,8 +142,9 @@ def _point(table: bytes, now: Stage) -> Point | None:
     if not settled.all():
         least = _log_odds(np.nan_to_num(right), stages, now)
     low = min(least[0] - _REACH * least[1], mean - _REACH * spread)
-    figures = (1 / (1 + math.exp(-x)) for x in (mean, low, mean + _REACH * spread))
-    return Point(now.documents, *figures)
+    accuracy, low, high = (1 / (1 + math.exp(-x)) for x in (mean, low, mean + _REACH * spread))
+    flawless = (1 - high) * settled.sum() < 1  # which log-odds can come near, but never reach
+    return Point(now.documents, accuracy, low, 1.0 if flawless else high)
 
 
 def estimate_from(checks: Sequence[Check], now: Stage) -> Estimate:
@@ -162,3 +164,18 @@ def estimate_from(checks: Sequence[Check], now: Stage) -> Estimate:
 
 def estimate(pool: PoolState) -> Estimate:
     return estimate_from(checks_of(pool), Stage.of(pool))
+
+
+def chosen_documents(pool: PoolState) -> int:
+    """How many documents are no random sample, because the model or a search chose their texts.
+
+    A text that was in the pool before it was labelled counts, whichever call labelled it.
+    """
+    index, journal, later = pool.index, pool.snapshot.journal, 0
+    commits = index.column("commit")
+    for positions in index.slices(np.flatnonzero(pool.labelled)):
+        subjects = [Document((), text).subject for text in index.texts(positions)]
+        first = {event.subject: event.commit for event in reversed(journal.about(subjects))}
+        labelled = np.array([first.get(subject, 0) for subject in subjects])
+        later += int((labelled > commits[index.first[positions]]).sum())
+    return min(max(later, pool.total(CHOSEN)), pool.snapshot.document_count)

@@ -7,11 +7,11 @@ import numpy as np
 
 from searchnb.collection.building import hash_texts
 from searchnb.collection.corpus import WithoutDocuments
-from searchnb.collection.pool import CHOSEN, PoolState, pool_files
+from searchnb.collection.pool import PoolState, pool_files
 from searchnb.collection.snapshot import Snapshot
 from searchnb.documents import Document
 from searchnb.errors import InputError
-from searchnb.evaluation.estimate import estimate
+from searchnb.evaluation.estimate import chosen_documents, estimate
 from searchnb.evaluation.metrics import Evaluation
 from searchnb.evaluation.outcomes import Outcomes
 from searchnb.methods.base import Method
@@ -101,8 +101,8 @@ def evaluate(
         protocol, outcomes = f"{folds} folds", _by_folds(own, method, folds, request)
     evaluation = outcomes.evaluation(str(method), protocol)
     evaluation.near_copies = own.groups.near_copies
-    if chosen := PoolState.of(snapshot).total(CHOSEN):
-        evaluation.chosen = min(chosen, snapshot.document_count)
+    evaluation.chosen = chosen_documents(PoolState.of(snapshot))
+    if evaluation.chosen:
         evaluation.protocol += " on chosen texts (not an estimate of accuracy)"
         if method == default_method(snapshot) and pool_files(snapshot):
             evaluation.estimate = estimate(PoolState.of(snapshot))

@@ -11,6 +11,8 @@ from searchnb.errors import InputError
 from searchnb.files.grids import ErrorCell, cell_text
 
 SEPARATORS = ",，;；|#、"
+SHEET_ID = "pool_id"  # the column by which a sheet from `suggest` is known
+NO_CLASS_CELL = "(no class)"  # as a sheet's drop-down offers it
 
 _ERROR = re.compile(r"#(N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
@@ -119,7 +121,8 @@ class LabelReader:
             names = [name]
             if self._separator is None and name not in self._whole:
                 self._refuse_joined(valid_name(name, "label"))
-        kept = {valid_name(name, "label") for name in names if name and name != self._no_class}
+        none = "", self._no_class, NO_CLASS_CELL
+        kept = {valid_name(name, "label") for name in names if name not in none}
         return tuple(sorted(kept))
 
     def _name(self, item: Any) -> str:

@@ -12,7 +12,7 @@ from searchnb.files.columns import Columns, SourceTable, text_reader
 from searchnb.files.frames import python_grid
 from searchnb.files.grids import Grid, cell_text
 from searchnb.files.headers import DUMP_ID, answer_columns, named
-from searchnb.files.labels import LabelReader, flag, separator_in
+from searchnb.files.labels import SHEET_ID, LabelReader, flag, separator_in
 from searchnb.files.options import ReadOptions
 from searchnb.files.reading import Reading
 from searchnb.files.spreadsheet import unguarded
@@ -79,12 +79,13 @@ def label_reader(
 def is_unfinished(table: SourceTable) -> bool:
     """Whether a row without a label is one that nobody has come to yet.
 
-    So it is in the exports of Label Studio and doccano, and in a sheet that `classify` wrote.
+    So it is in the exports of Label Studio and doccano, and in sheets of `classify` and `suggest`.
     """
     names = table.header or []
     doccano = "id" in names and ("Comments" in names or not table.options.multi_label)
     listed = table.grid.keys is not None or "Comments" in names
-    tool = "annotation_id" in names or (doccano and listed and table.grid.format != "python")
+    tool = "annotation_id" in names or SHEET_ID in names
+    tool = tool or (doccano and listed and table.grid.format != "python")
     return (
         (tool or bool(table.answers))
         and table.options.no_class_label != ""
@@ -111,6 +112,7 @@ def table_documents(
     ours = grid.delimiter is not None and (exact or bool(table.answers))
     clean = str if exact or grid.format == "python" else tidied
     text_of, labels_of = text_reader(columns.texts, clean), label_reader(table, columns, reading)
+    says_none = options.no_class_label is not None or SHEET_ID in (table.header or ())
     unfinished, header = is_unfinished(table), None if grid.keys else table.header
     rows = several = 0
     for line, cells in table.rows(columns.texts):
@@ -129,7 +131,7 @@ def table_documents(
             elif not text:
                 if labels and columns.labels:
                     yield Document(labels[0], text, id)  # to be counted as blank
-            elif not labels and unfinished and (labels is None or options.no_class_label is None):
+            elif not labels and unfinished and (labels is None or not says_none):
                 reading.unlabelled += 1
             elif labels is None and not options.multi_label:
                 raise InputError(_no_label(grid))

@@ -12,7 +12,7 @@ from searchnb.collection.pool import PoolState, positions_in
 from searchnb.documents import Document, as_label
 from searchnb.errors import InputError
 from searchnb.files.grids import cell_text
-from searchnb.files.labels import LabelReader
+from searchnb.files.labels import NO_CLASS_CELL, SHEET_ID, LabelReader
 from searchnb.files.options import ReadOptions
 from searchnb.files.outputs import replacing
 from searchnb.files.spreadsheet import Form, write_workbook
@@ -24,8 +24,7 @@ from searchnb.labelling.texts import PoolText, class_sizes, id_key
 from searchnb.store.journal import REMOVED
 from searchnb.store.pool import text_key
 
-NO_CLASS_CELL = "(no class)"
-_TEXT, _LABEL, _ID = "text", "label", "pool_id"
+_TEXT, _LABEL, _ID = "text", "label", SHEET_ID
 _OURS = (_TEXT, _LABEL, "suggestion", "probability", _ID)
 _LONGEST = 16_000  # characters that surely fit in a cell
 
@@ -87,7 +86,7 @@ class _Cells:
     """Reads label cells. A class's own label comes before any other reading of a cell."""
 
     def __init__(self, classes: Sequence[str], multi_label: bool) -> None:
-        self._reader = LabelReader("", NO_CLASS_CELL, exact=False)
+        self._reader = LabelReader("", None, exact=False)
         self._classes, self._multi_label = set(classes), multi_label
         self._folded = {label.strip().casefold(): label for label in classes}
 

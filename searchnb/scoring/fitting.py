@@ -1,9 +1,14 @@
 """When a method's fitted numbers are made again."""
 
+from searchnb.collection.pool import pool_files
 from searchnb.collection.snapshot import Snapshot
 from searchnb.methods.base import Method
 from searchnb.scoring.stacking import fit_evidence
+from searchnb.store.journal import SUMMARY
 from searchnb.store.manifest import Fit
+
+_LABELLING = ("label", "skip", "confirm", "undo")  # the actions of a person at the pool
+_LABELS_BETWEEN = 60  # two refits, at the most
 
 # Among so few classes, a new one changes the best weights, and no head start makes up for that.
 _FEW_CLASSES = 8
@@ -32,11 +37,22 @@ def is_stale(fit: Fit, snapshot: Snapshot) -> bool:
     )
 
 
+def _can_wait(fit: Fit, snapshot: Snapshot) -> bool:
+    """A person who labels waits for each commit. With small classes, every few would refit."""
+    since = snapshot.manifest.changes - fit.changes
+    if not 0 <= since < min(_LABELS_BETWEEN, sum(fit.sizes.values()) / 4):
+        return False
+    summary = snapshot.journal.part(snapshot.manifest.commit, SUMMARY) or {}
+    return summary.get("action") in _LABELLING and bool(pool_files(snapshot))
+
+
 def fresh_fit(method: Method, snapshot: Snapshot, kept: Fit | None, defer: bool) -> Fit | None:
     """`kept` if it will still do, else a new fit. None if there is nothing to fit."""
     if not method.fitted or not snapshot.labels:
         return None
     if kept and ((defer and len(kept.sizes) > 1) or not is_stale(kept, snapshot)):
+        return kept
+    if kept and _can_wait(kept, snapshot):
         return kept
     sizes = dict(zip(snapshot.labels, snapshot.sizes.tolist(), strict=True))
     return Fit(fit_evidence(snapshot, method), sizes, snapshot.manifest.changes)
