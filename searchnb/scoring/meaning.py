@@ -27,7 +27,7 @@ from searchnb.store.embedding import ENCODER, Embedding
 from searchnb.text.analyzer import Analyzer
 from searchnb.text.features import CLASS_MASK
 from searchnb.vectors.embedder import Embedder, EncoderEmbedder, WordEmbedder, name_of, text_keys
-from searchnb.vectors.scaling import unit
+from searchnb.vectors.scaling import squared_lengths, unit
 from searchnb.vectors.words import WordTable
 
 _ENCODER_BATCH = 200_000  # characters; an encoder sorts them by length, and so pads less
@@ -102,22 +102,20 @@ class Meaning(FurtherEvidence):
         if any(isinstance(embedder, EncoderEmbedder) for embedder in embedders):
             self.batch = _ENCODER_BATCH
 
-    def _parts(self, vectors: Sequence[Array], scores: Sequence[list[Array]]) -> list[Array]:
-        """(texts, classes) for each embedding: what it adds to the scores."""
-        weights, parts = iter(self.weights[2:]), []
-        for own, kinds in zip(vectors, scores, strict=True):
-            first, *others = (next(weights) * term for term in terms(kinds, self._multi_label))
-            parts.append(sum(others, first) * own.any(axis=1, keepdims=True))
-        return parts
-
     def _add(
         self, rows: Array, texts: Sequence[str], vectors: list[Array], scores: list[list[Array]]
     ) -> None:
-        rows[:, :-1] *= self.word_weight
-        rows[:, :-1] += sum(self._parts(vectors, scores), self.weights[1])
+        weights, known = iter(self.weights[2:]), np.zeros(len(rows), bool)
+        total = rows[:, :-1] * self.word_weight + self.weights[1]
+        for own, kinds in zip(vectors, scores, strict=True):
+            present = squared_lengths(own) > 0
+            known |= present
+            for term in terms(kinds, self._multi_label):
+                total += term * (next(weights) * present)[:, None]
+        rows[:, :-1] = total
         # An encoder gives a vector to anything, but marks alone mean nothing.
-        for text in np.flatnonzero(rows[:, -1] < 0).tolist():
-            if any(own[text].any() for own in vectors) and any(map(str.isalnum, texts[text])):
+        for text in np.flatnonzero(known & (rows[:, -1] < 0)).tolist():
+            if any(map(str.isalnum, texts[text])):
                 rows[text, -1] = 0
 
     def stack(self, rows: Array, texts: Sequence[str], codes: Array) -> None:

@@ -7,10 +7,15 @@ from searchnb.runtime.arrays import Array
 UNIT = 32_767  # the length of a stored vector, whose numbers then fit 16 bits
 
 
+def squared_lengths(vectors: Array) -> Array:
+    squares: Array = np.einsum("ij,ij->i", vectors, vectors)
+    return squares
+
+
 def unit(vectors: Array) -> Array:
     """Each row at length one, in single precision. A row of zeros stays so."""
     vectors = vectors.astype(np.float32, copy=False)
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    lengths = np.sqrt(squared_lengths(vectors))
     scaled: Array = vectors * (1 / np.maximum(lengths, 1e-12))[:, None]
     return scaled
 

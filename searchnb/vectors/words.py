@@ -53,6 +53,12 @@ def _place(key: np.int64, keys: Array, buckets: Array, shift: int) -> int:
     return -1
 
 
+@helper
+def _add(sums: Array, text: int, vectors: Array, row: int, weight: np.float32) -> None:
+    for i in range(vectors.shape[1]):
+        sums[text, i] += weight * np.float32(vectors[row, i])
+
+
 @Kernel
 def _sum_words(
     words: tuple[Array, Array, Array],
@@ -65,19 +71,18 @@ def _sum_words(
     keys, rows, weights, vectors = table
     sums = np.zeros((len(starts) - 1, vectors.shape[1]), np.float32)
     for text in range(len(sums)):
-        total = sums[text]
         for word in range(starts[text], starts[text + 1]):
             first, end = spans[word, 0], spans[word, 1]
             place = _place(_key(codes, first, end), keys, buckets, shift)
             if place >= 0:
-                total += np.float32(weights[place]) * vectors[rows[place]]
+                _add(sums, text, vectors, rows[place], np.float32(weights[place]))
                 continue
             for i in range(first, end):
                 if codes[i] >= FIRST_IDEOGRAPH:
                     place = _place(_key(codes, i, i + 1), keys, buckets, shift)
                     if place >= 0:
                         weight = int(_SPELLED_OUT * float(weights[place]))
-                        total += np.float32(weight) * vectors[rows[place]]
+                        _add(sums, text, vectors, rows[place], np.float32(weight))
     return sums
 
 
@@ -136,6 +141,6 @@ class WordTable:
     def sums(self, words: Words) -> Array:
         """For each text, the weighted sum of its words' vectors."""
         keys, rows, weights, vectors = self.arrays.values()
-        return _sum_words.sized(12 * len(words.keys))(
+        return _sum_words.sized(self.dimensions * len(words.keys) // 2)(
             (words.starts, words.spans, words.codes), (keys, rows, weights, vectors), *self._buckets
         )
