@@ -114,15 +114,15 @@ def test_a_text_is_the_sum_of_its_words_or_else_of_their_characters(read):
     table = WordTable.unpacked(b"".join(map(bytes, read(TEXT)[1].packed())))
     keys, rows, weights, vectors = table.arrays.values()
 
-    def part(word, share=1):
+    def part(word, tenths=10):
         place = keys.tolist().index(keys_of([word])[0])
-        return int(share * int(weights[place])) * vectors[rows[place]].astype(int)
+        return (tenths * int(weights[place]) // 10) * vectors[rows[place]].astype(int)
 
     analyzer = analyzer_for(Settings())
     found = analyzer.words(analyzer.codes(["ＳＰＯＲＴ1 利率 利率", "降息 zzz", "zzz！"]), 3)
     expected = [
         part("sport1") + 2 * part("利率"),
-        part("降", 0.7) + part("息", 0.7),
+        part("降", 7) + part("息", 7),
         0 * vectors[0],
     ]
     arguments = (found.starts, found.spans, found.codes), (keys, rows, weights, vectors)

@@ -16,8 +16,10 @@ _KEY_MASK = (1 << _KEY_BITS) - 1
 # An unknown word is read character by character, at a discount, in the scripts from here up,
 # where one character means something.
 FIRST_IDEOGRAPH = 0x2E80
-_SPELLED_OUT = 0.7
+_SPELLED_OUT = 7  # tenths of the weight
 _TYPES = {"keys": "<i8", "rows": "<i4", "weights": "<u2", "vectors": "i1"}
+
+Table = tuple[Array, Array, Array, Array]
 
 
 @helper
@@ -46,43 +48,67 @@ def keys_of(words: Sequence[str]) -> Array:
 
 
 @helper
-def _place(key: np.int64, keys: Array, buckets: Array, shift: int) -> int:
-    for place in range(buckets[key >> shift], buckets[(key >> shift) + 1]):
-        if keys[place] == key:
-            return place
-    return -1
+def _places(wanted: Array, keys: Array, buckets: Array, shift: int) -> Array:
+    """Where each key stands, or -1.
+
+    The first loops have no branch, so the processor waits for many cache misses at once.
+    """
+    places, found = np.empty_like(wanted), np.empty_like(wanted)
+    for i in range(len(wanted)):
+        places[i] = min(buckets[wanted[i] >> shift], len(keys) - 1)
+    for i in range(len(wanted)):
+        found[i] = keys[places[i]]
+    for i in range(len(wanted)):
+        while found[i] < wanted[i] and places[i] + 1 < len(keys):
+            places[i] += 1
+            found[i] = keys[places[i]]
+        if found[i] != wanted[i]:
+            places[i] = -1
+    return places
 
 
 @helper
-def _add(sums: Array, text: int, vectors: Array, row: int, weight: np.float32) -> None:
-    for i in range(vectors.shape[1]):
-        sums[text, i] += weight * np.float32(vectors[row, i])
+def _terms(
+    words: tuple[Array, Array, Array], table: Table, buckets: Array, shift: int
+) -> tuple[Array, Array, Array]:
+    """The text, the row and the weight of each known word, and of unknown words' characters."""
+    starts, spans, codes = words
+    keys, rows, weights, _ = table
+    wanted = np.empty(len(codes), np.int64)
+    for word in range(len(spans)):
+        wanted[word] = _key(codes, spans[word, 0], spans[word, 1])
+    whole = _places(wanted[: len(spans)], keys, buckets, shift)
+    texts, places, shares = np.empty_like(wanted), np.empty_like(wanted), np.empty_like(wanted)
+    count = spelled = 0
+    for text in range(len(starts) - 1):
+        for word in range(starts[text], starts[text + 1]):
+            if whole[word] >= 0:
+                texts[count], places[count], shares[count] = text, whole[word], 10
+                count += 1
+                continue
+            for i in range(spans[word, 0], spans[word, 1]):
+                if codes[i] >= FIRST_IDEOGRAPH:
+                    wanted[spelled] = _key(codes, i, i + 1)
+                    texts[count], places[count], shares[count] = text, spelled, _SPELLED_OUT
+                    count, spelled = count + 1, spelled + 1
+    characters = _places(wanted[:spelled], keys, buckets, shift)
+    for i in range(count):
+        place = characters[places[i]] if shares[i] == _SPELLED_OUT else places[i]
+        places[i] = rows[place]
+        shares[i] = shares[i] * weights[place] // 10 if place >= 0 else 0
+    return texts[:count], places[:count], shares[:count]
 
 
 @Kernel
-def _sum_words(
-    words: tuple[Array, Array, Array],
-    table: tuple[Array, Array, Array, Array],
-    buckets: Array,
-    shift: int,
-) -> Array:
+def _sum_words(words: tuple[Array, Array, Array], table: Table, buckets: Array, shift: int) -> Array:
     """Whole numbers are added in a fixed order, so every processor gives the same sums."""
-    starts, spans, codes = words
-    keys, rows, weights, vectors = table
-    sums = np.zeros((len(starts) - 1, vectors.shape[1]), np.float32)
-    for text in range(len(sums)):
-        for word in range(starts[text], starts[text + 1]):
-            first, end = spans[word, 0], spans[word, 1]
-            place = _place(_key(codes, first, end), keys, buckets, shift)
-            if place >= 0:
-                _add(sums, text, vectors, rows[place], np.float32(weights[place]))
-                continue
-            for i in range(first, end):
-                if codes[i] >= FIRST_IDEOGRAPH:
-                    place = _place(_key(codes, i, i + 1), keys, buckets, shift)
-                    if place >= 0:
-                        weight = int(_SPELLED_OUT * float(weights[place]))
-                        _add(sums, text, vectors, rows[place], np.float32(weight))
+    texts, rows, weights = _terms(words, table, buckets, shift)
+    vectors = table[3]
+    sums = np.zeros((len(words[0]) - 1, vectors.shape[1]), np.float32)
+    for term in range(len(texts)):
+        total, vector, weight = sums[texts[term]], vectors[rows[term]], np.float32(weights[term])
+        for i in range(len(total)):
+            total[i] += weight * np.float32(vector[i])
     return sums
 
 

@@ -45,4 +45,4 @@ class Space(NamedTuple):
         means = (sums / sizes[:, None] - self.centre) * present[:, None]
         directions = means @ self.precision
         squares = np.einsum("ij,ij->i", directions, means) - present * self.noise / sizes
-        return directions, -squares / 2 - directions @ self.centre
+        return directions.astype(np.float32), -squares / 2 - directions @ self.centre

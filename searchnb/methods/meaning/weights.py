@@ -25,21 +25,34 @@ class Prior(NamedTuple):
         return Prior(self.start * factor, self.spread * max(factor, 1e-3), self.least)
 
 
-_WORDS = Prior(0.5, 0.15, 0.05)
+_WORDS = Prior(0.42, 0.15, 0.05)
 # The class means' evidence grows with the dimensions, so its prior is for 300 of them.
-_WORD_VECTOR_MEANS, _ENCODER_MEANS = Prior(0.06, 0.02), Prior(0.04, 0.025)
-_NEIGHBOURS, _NAMES = Prior(0.015, 0.02), Prior(0.03, 0.02)
+_WORD_VECTOR_MEANS, _ENCODER_MEANS = Prior(0.06, 0.025), Prior(0.04, 0.025)
+_NEIGHBOURS, _NAMES = Prior(0.015, 0.02), Prior(0.04, 0.025)
 # With several labels the words' log-odds are calibrated as they stand, and a constant is fitted.
 _LABEL_WORDS, _LABEL_CONSTANT = Prior(0.8, 0.15, 0.05), Prior(0, 1, -np.inf)
 
 
-def _aptness(names: Array, truth: Array) -> float:
-    """From 0, where documents are no nearer their class's name than another's, to 1."""
+def _separation(scores: Array, truth: Array) -> tuple[float, float]:
+    """By how much the true classes' scores lie above the others', and their variance around that."""
     if truth.all() or not truth.any():
-        return 0.0
-    gaps = names - names.mean(axis=1, keepdims=True)
-    own, others = gaps[truth], gaps[~truth]
-    return float(np.clip((own.mean() - others.mean()) / (1.5 * others.std() + 1e-9), 0, 1))
+        return 0.0, 1.0
+    gaps, marks = (a - a.mean(axis=1, keepdims=True) for a in (scores, truth.astype(float)))
+    lead = np.vdot(gaps, marks) / max(np.vdot(marks, marks), 1e-9)
+    variance = np.square(gaps - lead * marks).sum() / max(gaps.size - len(gaps), 1)
+    return max(float(lead), 0.0), float(variance) + 1e-9
+
+
+def _means_prior(usual: Prior, scores: Array, size: int, truth: Array) -> Prior:
+    """Halfway to the weight that normal scores would ask for, since models differ in scale."""
+    usual, (lead, variance) = usual.times(300 / max(size, 30)), _separation(scores, truth)
+    return usual.times(float(np.clip(0.7 * lead / variance / usual.start, 0.25, 4)) ** 0.5)
+
+
+def _names_prior(scores: Array, truth: Array) -> Prior:
+    """Names count for nothing if documents are no nearer their own class's than another's."""
+    lead, variance = _separation(scores, truth)
+    return _NAMES.times(min(lead / variance**0.5 / 1.5, 1))
 
 
 def priors_for(
@@ -48,14 +61,11 @@ def priors_for(
     """For the words, and for each embedding's kinds of evidence. `truth` is (texts, classes)."""
     priors = [_LABEL_WORDS, _LABEL_CONSTANT] if multi_label else [_WORDS]
     for kinds, size in zip(scores, dimensions, strict=True):
-        scale = 300 / max(size, 30)
-        own = [_WORD_VECTOR_MEANS.times(scale)]
-        if len(kinds) > 1:
-            own = [
-                _ENCODER_MEANS.times(scale),
-                _NEIGHBOURS,
-                _NAMES.times(_aptness(kinds[2], truth)),
-            ]
+        if len(kinds) == 1:
+            own = [_means_prior(_WORD_VECTOR_MEANS, kinds[0], size, truth)]
+        else:
+            means = _means_prior(_ENCODER_MEANS, kinds[0], size, truth)
+            own = [means, _NEIGHBOURS, _names_prior(kinds[2], truth)]
         own = [prior.times(len(scores) ** -0.5) for prior in own]  # they tell much the same
         if multi_label:  # each kind as it is, and then its gap to the best class
             own = [*(prior._replace(start=0) for prior in own), *own]
