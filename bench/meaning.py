@@ -186,7 +186,9 @@ def speed() -> None:
         row(name, [ours, other, f"{ours / other:.2f}"])
 
     compare("batches beside tuned fastText, µs a text", *race(runners, texts(test)).values())
-    appends = [[1000 * seconds(c.add, *document) for c in (stacked, words)] for document in test[:500]]
+    appends = [
+        [1000 * seconds(c.add, *document) for c in (stacked, words)] for document in test[:500]
+    ]
     compare("an append beside one without, median ms", *np.median(appends, axis=0).tolist())
     command = partial(process, *SEARCHNB, "classify", "央行降息", "-i")
     starts = [[command(c.path)[0] for c in (stacked, words)] for _ in range(7)]

@@ -174,7 +174,7 @@ def test_leaving_out_is_the_same_as_removing(make, models):
 
     def fill(part, views):
         rows = found[part]
-        meaning = CorpusMeaning(snapshot, parameters, False)
+        meaning = CorpusMeaning(snapshot, parameters)
         meaning.stack_left_out(rows, [texts[i] for i in part], views)
         found[part] = rows
 
@@ -182,7 +182,7 @@ def test_leaving_out_is_the_same_as_removing(make, models):
     for row in [0, 1, *np.flatnonzero(groups == np.bincount(groups).argmax())]:
         rest, expected = WithoutDocuments(snapshot, groups == groups[row]), np.zeros((1, 5))
         own = texts[row : row + 1]
-        CorpusMeaning(rest, parameters, False).stack(expected, own, snapshot.analyzer.codes(own))
+        CorpusMeaning(rest, parameters).stack(expected, own, snapshot.analyzer.codes(own))
         assert np.allclose(found[row], expected, atol=2e-3)
 
 

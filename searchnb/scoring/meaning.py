@@ -1,7 +1,7 @@
 """Stacks the evidence of a collection's embeddings on that of its words."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from searchnb.documents import NO_CLASS
 from searchnb.errors import DamageError
 from searchnb.methods.base import Parameters
 from searchnb.methods.meaning.evidence import (
+    KINDS,
     Absent,
     Classes,
     ClassEvidence,
@@ -21,6 +22,7 @@ from searchnb.methods.meaning.evidence import (
 )
 from searchnb.methods.meaning.means import Space
 from searchnb.methods.meaning.neighbours import MOST_NEIGHBOURS, Neighbours, fair_share
+from searchnb.methods.meaning.weights import temper
 from searchnb.runtime.arrays import Array, owners, unique
 from searchnb.scoring.stacking import Attachment, FurtherEvidence
 from searchnb.store.embedding import ENCODER, Embedding
@@ -83,35 +85,57 @@ def terms(scores: Sequence[Array], multi_label: bool) -> list[Array]:
     return [*scores, *(kind - kind.max(axis=1, keepdims=True) for kind in scores)]
 
 
+class Stack(NamedTuple):
+    """How the scores of the words and of the embeddings are added."""
+
+    weights: list[float]  # the words', a constant, and then one for each term of each embedding
+    tempering: float
+    multi_label: bool
+
+    @classmethod
+    def of(cls, content: Any, evidence: Sequence[Evidence]) -> "Stack":
+        """A ValueError or a TypeError means that it is not sound."""
+        weights, tempering, multi_label = cls(**content)
+        kinds = sum(len(KINDS) if own.neighbours else 1 for own in evidence)
+        if len(weights) != 2 + kinds * (2 if multi_label else 1):
+            raise ValueError(weights)
+        return cls(list(map(float, weights)), float(tempering), bool(multi_label))
+
+
 class Meaning(FurtherEvidence):
-    """`weights` has the words' weight, a constant, and then one for each term of each embedding."""
+    """`stack` is a `Stack` as it is stored."""
 
     def __init__(
-        self,
-        embedders: Sequence[Embedder],
-        evidence: Sequence[Evidence],
-        weights: Sequence[float],
-        multi_label: bool,
+        self, embedders: Sequence[Embedder], evidence: Sequence[Evidence], stack: Any
     ) -> None:
-        self.embedders, self.evidence, self._multi_label = embedders, evidence, multi_label
-        self.weights = list(map(float, weights))
-        kinds = sum(3 if own.neighbours else 1 for own in evidence)
-        if len(self.weights) != 2 + kinds * (2 if multi_label else 1):
-            raise ValueError(weights)
-        self.word_weight = self.weights[0]
+        self.embedders, self.evidence, self._stack = embedders, evidence, Stack.of(stack, evidence)
+        self.word_weight = self._stack.weights[0]
         if any(isinstance(embedder, EncoderEmbedder) for embedder in embedders):
             self.batch = _ENCODER_BATCH
+
+    def words_factor(self, row: Array) -> float:
+        # The tempering t that left a gap g multiplied the scores by the s with s² + tgs = 1.
+        scores = row[:-1][np.isfinite(row[:-1])]
+        half = self._stack.tempering * (scores.max() - scores.mean()) / 2
+        return self._stack.weights[0] * float(np.hypot(half, 1) - half)
 
     def _add(
         self, rows: Array, texts: Sequence[str], vectors: list[Array], scores: list[list[Array]]
     ) -> None:
-        weights, known = iter(self.weights[2:]), np.zeros(len(rows), bool)
-        total = rows[:, :-1] * self.word_weight + self.weights[1]
-        for own, kinds in zip(vectors, scores, strict=True):
+        (words, constant, *others), tempering, multi_label = self._stack
+        total, weights = rows[:, :-1] * words + constant, iter(others)
+        known = np.zeros(len(rows), bool)
+        for evidence, own, kinds in zip(self.evidence, vectors, scores, strict=True):
             present = squared_lengths(own) > 0
             known |= present
-            for term in terms(kinds, self._multi_label):
+            for term in terms(kinds, multi_label):
                 total += term * (next(weights) * present)[:, None]
+            if not multi_label and evidence.lifts.any():
+                seconds = np.partition(kinds[0], -2, axis=1)[:, -2:-1]
+                leads = np.maximum(kinds[0] - seconds, 0) * present[:, None]
+                total += leads * evidence.lifts * (words / len(vectors))
+        if tempering:
+            temper(total, tempering)
         rows[:, :-1] = total
         # An encoder gives a vector to anything, but marks alone mean nothing.
         for text in np.flatnonzero(known & (rows[:, -1] < 0)).tolist():
@@ -132,9 +156,9 @@ class Meaning(FurtherEvidence):
             f"embedding-{number}": _attachment(embedder, self.evidence[number], share)
             for number, embedder in enumerate(self.embedders)
         }
-        settings = {"weights": self.weights, "multi_label": self._multi_label}
+        settings = {"stack": self._stack._asdict(), "embeddings": list(attachments)}
         return {
-            "meaning": Attachment({**settings, "embeddings": [*attachments]}, {}),
+            "meaning": Attachment(settings, {}),
             **attachments,
         }
 
@@ -153,7 +177,7 @@ def unpack_spaces(data: Any, embedders: Sequence[Embedder]) -> list[Space]:
 
 
 class CorpusMeaning(Meaning):
-    def __init__(self, corpus: Corpus, parameters: Parameters, multi_label: bool) -> None:
+    def __init__(self, corpus: Corpus, parameters: Parameters) -> None:
         self._corpus, embedders = corpus, corpus.embedders
         try:
             spaces = unpack_spaces(parameters.get("data") or corpus.fitted_data(), embedders)
@@ -162,7 +186,7 @@ class CorpusMeaning(Meaning):
                 for embedder, space in zip(embedders, spaces, strict=True)
             ]
             evidence = [classes.evidence for classes in self._classes]
-            super().__init__(embedders, evidence, parameters["meaning"], multi_label)
+            super().__init__(embedders, evidence, parameters["meaning"])
         except (ValueError, TypeError, KeyError):
             raise DamageError("the fit of the embeddings cannot be read") from None
 
@@ -179,7 +203,9 @@ class CorpusMeaning(Meaning):
 
 def _attachment(embedder: Embedder, evidence: Evidence, room: int | None) -> Attachment:
     """To fit `room` bytes, the rarer words or some of the neighbours are dropped."""
-    arrays = {name: getattr(evidence, name) for name in ("centre", "directions", "offsets")}
+    arrays = {
+        name: getattr(evidence, name) for name in ("centre", "directions", "offsets", "lifts")
+    }
     if isinstance(embedder, WordEmbedder):
         arrays |= (embedder.table if room is None else embedder.table.within(room)).arrays
     elif neighbours := evidence.neighbours:
@@ -197,6 +223,7 @@ def _exported(attachment: Attachment, width: int, analyzer: Analyzer) -> tuple[E
         arrays["centre"].reshape(size),
         arrays["directions"].reshape(width, size),
         arrays["offsets"].reshape(width),
+        arrays["lifts"].reshape(width),
     )
     if embedding.kind != ENCODER:
         vectors = arrays["vectors"].reshape(-1, size)
@@ -216,4 +243,4 @@ def exported_meaning(
     settings = attachments["meaning"].settings
     pairs = (_exported(attachments[name], len(labels), analyzer) for name in settings["embeddings"])
     embedders, evidence = zip(*pairs, strict=True)
-    return Meaning(embedders, evidence, settings["weights"], bool(settings["multi_label"]))
+    return Meaning(embedders, evidence, settings["stack"])

@@ -18,7 +18,7 @@ from searchnb.methods.multilabel.head import sigmoid
 from searchnb.methods.multilabel.thresholds import fit_thresholds
 from searchnb.runtime.arrays import Array, ranges
 from searchnb.scoring.leaving_out import count_evidence
-from searchnb.scoring.meaning import absent_with, classes_of, pack_spaces, terms
+from searchnb.scoring.meaning import Stack, absent_with, classes_of, pack_spaces, terms
 from searchnb.vectors.scaling import unit
 
 _SPACE_TEXTS, _SPACE_CHARACTERS = 12_000, 4_000_000
@@ -69,10 +69,13 @@ def _left_out_scores(
     return list(scores * vectors[:count].any(axis=1, keepdims=True))
 
 
-def _one_label(evidence: Array, possible: Array, classes: Array, priors: list[Prior]) -> Array:
+def _one_label(
+    evidence: Array, possible: Array, classes: Array, priors: list[Prior]
+) -> tuple[Array, float]:
     """A document that was all of its class says nothing about the weights."""
     fair = possible[np.arange(len(classes)), classes]
-    return np.insert(one_label_weights(evidence[fair], possible[fair], classes[fair], priors), 1, 0)
+    weights, tempering = one_label_weights(evidence[fair], possible[fair], classes[fair], priors)
+    return np.insert(weights, 1, 0), tempering
 
 
 def _several_labels(
@@ -109,6 +112,7 @@ def fit_meaning(corpus: Corpus, method: Method, parameters: Parameters) -> Param
     weighed = (term for kinds in scores for term in terms(kinds, multi_label))
     evidence = np.stack([np.where(possible, words, 0), *weighed], axis=2)
     fitted: Parameters = {"data": pack_spaces([Space.fit(own, rows.classes) for own in vectors])}
+    tempering = 0.0
     if multi_label and count:
         once = np.unique(groups[:count], return_index=True)[1]  # a text has a row for each label
         weights, fitted["answers"] = _several_labels(
@@ -117,5 +121,6 @@ def fit_meaning(corpus: Corpus, method: Method, parameters: Parameters) -> Param
     elif multi_label:
         weights = np.array([prior.start for prior in priors])
     else:
-        weights = _one_label(evidence, possible, first.classes, priors)
-    return {**fitted, "meaning": weights.round(6).tolist()}
+        weights, tempering = _one_label(evidence, possible, first.classes, priors)
+    stack = Stack(weights.round(6).tolist(), round(tempering, 6), multi_label)
+    return {**fitted, "meaning": stack._asdict()}

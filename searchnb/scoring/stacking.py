@@ -62,7 +62,7 @@ def further_evidence(
         return None
     from searchnb.scoring.meaning import CorpusMeaning
 
-    return CorpusMeaning(corpus, parameters, method.multi_label)
+    return CorpusMeaning(corpus, parameters)
 
 
 def exported_evidence(

@@ -1,13 +1,13 @@
 """A collection's own table of word vectors, and the kernel that sums a text's words."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from searchnb.runtime.arrays import Array, offsets
 from searchnb.runtime.jit import Kernel, helper
+from searchnb.runtime.lazy import lazy
 from searchnb.text.analyzer import Words
 
 _SEED, _ODD = np.int64(0x243F6A8885A308D3), np.int64(-0x61C8864680B583EB)
@@ -100,7 +100,9 @@ def _terms(
 
 
 @Kernel
-def _sum_words(words: tuple[Array, Array, Array], table: Table, buckets: Array, shift: int) -> Array:
+def _sum_words(
+    words: tuple[Array, Array, Array], table: Table, buckets: Array, shift: int
+) -> Array:
     """Whole numbers are added in a fixed order, so every processor gives the same sums."""
     texts, rows, weights = _terms(words, table, buckets, shift)
     vectors = table[3]
@@ -156,7 +158,7 @@ class WordTable:
         kept = rows < count
         return WordTable(keys[kept], rows[kept], weights[kept], vectors[:count])
 
-    @cached_property
+    @lazy
     def _buckets(self) -> tuple[Array, int]:
         """Where the keys with each value of the top bits start, and the shift to those bits."""
         keys = self.arrays["keys"]

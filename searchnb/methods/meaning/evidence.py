@@ -10,6 +10,7 @@ from searchnb.runtime.arrays import Array, ranges
 from searchnb.vectors.scaling import UNIT, unit
 
 KINDS = "means", "neighbours", "names"  # word vectors give only the first
+_SMALL, _LIFT = 0.1, 0.3  # the share of a typical class where the lift starts; and its most
 
 
 class Evidence(NamedTuple):
@@ -18,6 +19,7 @@ class Evidence(NamedTuple):
     centre: Array
     directions: Array  # (classes, dimensions)
     offsets: Array
+    lifts: Array  # see `small_class_lifts`
     neighbours: Neighbours | None = None
     names: Array | None = None  # (classes, dimensions)
 
@@ -28,6 +30,19 @@ class Evidence(NamedTuple):
             scores.append(self.neighbours.scores(vectors, groups))
             scores.append(100 * unit(vectors - self.centre) @ self.names.T)  # type: ignore[union-attr]
         return scores
+
+
+def small_class_lifts(counts: Array, dimensions: int) -> Array:
+    """The further weight on each class's lead by the means, where it has one.
+
+    A class that is far smaller than the others loses on words, most of which it has not seen,
+    while its mean is already sound. Many such classes share the lift, and so its cost.
+    """
+    typical = (counts**2).sum() / max(counts.sum(), 1)
+    smallness = np.log10(np.maximum(_SMALL * typical / np.maximum(counts, 1), 1)).clip(max=1)
+    smallness *= counts > 0
+    lifts: Array = _LIFT * 300 / max(dimensions, 100) * smallness / max(smallness.sum(), 1)
+    return lifts
 
 
 def name_directions(stored: Array, named: Array) -> Array:
@@ -62,7 +77,8 @@ class ClassEvidence:
             *classes.neighbours[:2], len(classes.counts), space.centre
         )
         discriminants = space.discriminants(classes.counts, classes.sums / UNIT)
-        self.evidence = Evidence(space.centre, *discriminants, neighbours, classes.names)
+        lifts = small_class_lifts(classes.counts, len(space.centre))
+        self.evidence = Evidence(space.centre, *discriminants, lifts, neighbours, classes.names)
 
     def left_out(self, vectors: Array, groups: Array, absent: Absent) -> list[Array]:
         """As `Evidence.scores`, for texts that each go without the documents of their group."""

@@ -9,10 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from searchnb.counts.sheet import sharpness
 from searchnb.methods.multilabel.head import sigmoid
 from searchnb.runtime.arrays import Array
 
 _STEPS = 12
+# Tempering also lifts the probability of texts that fit no class. So it must gain this much log
+# loss for each text, less an amount that lets it stand where there are too few texts to tell.
+_TEMPERING, _TOLL, _BENEFIT_OF_DOUBT = 0.5, 0.003, 2.0
 _RIVALS = 32  # with more classes, a text is fitted against the likeliest
 
 
@@ -34,7 +38,7 @@ _LABEL_WORDS, _LABEL_CONSTANT = Prior(0.8, 0.15, 0.05), Prior(0, 1, -np.inf)
 
 
 def _separation(scores: Array, truth: Array) -> tuple[float, float]:
-    """By how much the true classes' scores lie above the others', and their variance around that."""
+    """How far the true classes' scores lie above the others', and the variance around that."""
     if truth.all() or not truth.any():
         return 0.0, 1.0
     gaps, marks = (a - a.mean(axis=1, keepdims=True) for a in (scores, truth.astype(float)))
@@ -106,22 +110,38 @@ def _softmax(scores: Array) -> Array:
     return shares
 
 
-def _sharpening(scores: Array, truth: Array) -> float:
-    """The factor that makes the top probability how often the top answer is right."""
-    right = scores.argmax(axis=1) == truth
+def temper(scores: Array, tempering: float) -> None:
+    """In place, as the words' scores are tempered, since the evidence is not independent."""
+    finite = scores > -np.inf
+    means = scores.sum(axis=1, where=finite) / np.maximum(finite.sum(axis=1), 1)
+    scores *= sharpness(np.maximum(scores.max(axis=1) - means, 0), tempering)[:, None]
+
+
+def _calibrated(scores: Array, truth: Array, tempering: float) -> tuple[float, float]:
+    """The factor that makes the top probability how often it is right, after the loss with it."""
+    right, tempered = scores.argmax(axis=1) == truth, scores.copy()
+    temper(tempered, tempering)
+    # Levels are counted from what leaves a typical text's scores as they were.
+    before, after = (np.ptp(np.where(np.isfinite(s), s, 0), axis=1) for s in (scores, tempered))
+    typical = float(np.median((before + 1e-9) / (after + 1e-9))) if len(scores) else 1.0
 
     def loss(level: float) -> float:
-        top = _softmax(np.exp(level) * scores).max(axis=1)
-        return float(-np.log(np.where(right, top, 1 - top) + 1e-7).sum() + 4 * level**2)
+        top = _softmax(typical * np.exp(level) * tempered).max(axis=1)
+        return float(-np.log(np.where(right, top, 1 - top) + 1e-7).sum() + 10 * level**2)
 
     level, best = 0.0, loss(0.0)
     for step in 0.6 * 0.6 ** np.arange(8):
         best, level = min((best, level), *((loss(x), x) for x in (level - step, level + step)))
-    return float(np.exp(level))
+    return best, typical * float(np.exp(level))
 
 
-def one_label_weights(evidence: Array, possible: Array, truth: Array, priors: list[Prior]) -> Array:
-    """A conditional logit. `evidence` is (texts, classes, kinds), and `truth` has positions."""
+def one_label_weights(
+    evidence: Array, possible: Array, truth: Array, priors: list[Prior]
+) -> tuple[Array, float]:
+    """A conditional logit, and the tempering that calibrates it.
+
+    `evidence` is (texts, classes, kinds), and `truth` has positions.
+    """
     start, each = np.array(priors)[:, 0], np.arange(len(truth))
     barred = np.where(possible, 0, -np.inf)
     closeness = evidence @ start + barred
@@ -137,7 +157,11 @@ def one_label_weights(evidence: Array, possible: Array, truth: Array, priors: li
         return -np.log(shares[:, 0] + 1e-300).sum(), expected.sum(axis=0), curve
 
     weights = _minimise(loss, priors)
-    return weights * _sharpening(evidence @ weights + barred, truth)
+    scores = evidence @ weights + barred
+    (plain, factor), (tempered, larger) = (_calibrated(scores, truth, t) for t in (0, _TEMPERING))
+    if len(truth) and plain - tempered > _TOLL * len(truth) - _BENEFIT_OF_DOUBT:
+        return larger * weights, _TEMPERING / larger
+    return factor * weights, 0.0
 
 
 def several_labels_weights(evidence: Array, truth: Array, priors: list[Prior]) -> Array:
