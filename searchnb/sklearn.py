@@ -69,8 +69,9 @@ class SearchNBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         segmenter: str = "rjieba",
         user_words: Iterable[str] = (),
         stop_words: Iterable[str] = (),
+        embeddings: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
     ) -> None:
-        self.method, self.options = method, options
+        self.method, self.options, self.embeddings = method, options, embeddings
         self.segmenter, self.user_words, self.stop_words = segmenter, user_words, stop_words
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -102,6 +103,7 @@ class SearchNBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 user_words=self.user_words,
                 stop_words=self.stop_words,
                 multi_label=several,
+                embeddings=self.embeddings,
                 **(self.options or {}),
             )
             self.classifier_ = _temporary(create)

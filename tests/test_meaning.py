@@ -15,6 +15,7 @@ from searchnb import Classifier, CollectionError, DamageError, InputError
 from searchnb.collection.corpus import WithoutDocuments
 from searchnb.collection.near_copies import near_copies
 from searchnb.collection.views import leave_out
+from searchnb.methods.meaning.calibration import Calibration, calibrate, softmax
 from searchnb.methods.meaning.means import Space
 from searchnb.methods.meaning.neighbours import fair_share
 from searchnb.scoring.meaning import CorpusMeaning
@@ -28,7 +29,7 @@ from tests.embeddings import (
     save_encoder,
     word_vectors,
 )
-from tests.helpers import python
+from tests.helpers import python, run
 
 ROWS = in_disguise(about(80, range(30)))
 MORE = in_disguise(about(8, range(30), seed=1))
@@ -204,9 +205,8 @@ def test_an_explanation_adds_up_and_finds_documents_by_meaning(make, models):
     assert words + why.priors[why.label] + why.meaning[why.label] == pytest.approx(
         why.scores[why.label]
     )
-    odds = classifier.classify(ROWS[0][1]).probabilities
-    lead = why.scores[why.label] - why.scores[why.runner_up]
-    assert lead == pytest.approx(np.log(odds[why.label] / odds[why.runner_up]), rel=1e-4)
+    whys = [classifier.explain(text, similar=0) for text in TEXTS[:20]]
+    assert all(why.scores[why.label] > why.scores[why.runner_up] for why in whys)
 
 
 def test_several_labels_and_none_are_found_by_meaning(make, models, tmp_path):
@@ -369,6 +369,61 @@ def test_nothing_is_imported_that_is_not_needed(make, vectors):
         assert not {*sys.argv[2:]} & sys.modules.keys()"""
     assert python(code, make(ROWS).path, "searchnb.vectors", "torch").wait() == 0
     assert python(code, make(ROWS, embeddings=vectors).path, "numba", "torch").wait() == 0
+
+
+def test_the_commands_take_embeddings(vectors, tmp_path):
+    (tmp_path / "rows.tsv").write_text("".join(f"{a}\t{text}\n" for a, text in ROWS), "utf-8")
+    text = f"{disguised('food40')} {disguised('food41')}"
+
+    def searchnb(*arguments, ok=True):
+        return run(*arguments, cwd=tmp_path, ok=ok)
+
+    for _ in range(2):
+        searchnb("index", "rows.tsv", "--embeddings", vectors, "-i", "a")
+    searchnb("merge", "a", "-i", "b")
+    assert "topics.vec (word vectors, 24 dimensions)" in searchnb("info", "-i", "b").stdout
+    assert "(meaning)" in searchnb("explain", text, "-i", "b").stdout
+    searchnb("configure", "--no-embeddings", "-i", "b")
+    refused = searchnb("index", "rows.tsv", "--embeddings", vectors, "-i", "b", ok=False)
+    assert "searchnb configure --embeddings" in refused.stderr
+    searchnb("configure", "--embeddings", vectors, "-i", "b")
+    assert Classifier.open(tmp_path / "b").classify(text).label == "food"
+
+
+def test_the_estimator_takes_embeddings(vectors):
+    from sklearn.base import clone
+
+    from searchnb.sklearn import SearchNBClassifier
+
+    labels, texts = zip(*ROWS, strict=True)
+    model = clone(SearchNBClassifier(embeddings=vectors)).fit(texts, labels)
+    assert pickle.loads(pickle.dumps(model)).score(TEXTS, [label for label, _ in UNSEEN]) > 0.8
+
+
+def test_a_class_far_smaller_than_the_others_is_found_by_meaning(make, vectors, monkeypatch):
+    rows = in_disguise(about(1500, topics=("sport", "money", "travel")))
+    rows += in_disguise(about(4, range(10), topics=("food",)))
+    late = [row for row in UNSEEN if row[0] == "food"]
+    classifier = make(rows, embeddings=vectors)
+    lifted = accuracy(classifier, late)
+    assert accuracy(classifier, [row for row in UNSEEN if row not in late]) > 0.95
+    monkeypatch.setattr("searchnb.methods.meaning.evidence._LIFT", 0)
+    assert lifted > accuracy(Classifier.open(classifier.path), late) + 0.1
+
+
+def test_calibration_holds_and_changes_no_answer():
+    chance = np.random.default_rng(0)
+    truth = chance.integers(20, size=8000)
+    scores = 2 * 3 * (chance.normal(size=(8000, 20)) + 3 * np.eye(20)[truth])  # twice too sure
+    scores[:, 19] = np.where(truth == 19, scores[:, 19], -np.inf)
+    shares = softmax(calibrate(scores, truth, with_floor=True).apply(scores))
+    assert np.array_equal(shares.argmax(axis=1), scores.argmax(axis=1))
+    assert not shares[truth != 19, 19].any()
+    assert shares.max(axis=1).mean() == pytest.approx((scores.argmax(1) == truth).mean(), abs=0.03)
+    # Both lead the second class by as much, but only one stands out from them all.
+    pair = np.array([[8] + [0] * 19, [8, 0] + [-30] * 18], float)
+    strange, typical = softmax(Calibration(floor=10).apply(pair))[:, 0]
+    assert strange < 0.3 < 0.99 < typical
 
 
 def test_a_published_encoder_carries_meaning_across_languages(make):

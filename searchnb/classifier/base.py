@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from searchnb.collection.creating import create, is_vacant
 from searchnb.documents import valid_text
@@ -18,8 +18,10 @@ from searchnb.text.analyzer import Settings
 
 if TYPE_CHECKING:
     from searchnb.collection.collection import Collection
+    from searchnb.vectors.choosing import Chosen
 
 Path = str | os.PathLike[str]
+Embeddings: TypeAlias = "Path | Iterable[Path] | Base"
 
 
 def absolute(path: Path) -> str:
@@ -38,6 +40,15 @@ def valid_flag(name: str, value: object) -> bool:
     if value not in (True, False):
         raise InputError(f"{name} must be True or False, not {value!r:.40}")
     return bool(value)
+
+
+def chosen_embeddings(embeddings: Embeddings) -> Chosen:
+    from searchnb.vectors.choosing import choose_embeddings, taken_from
+
+    if not isinstance(embeddings, Base):
+        return choose_embeddings(embeddings)
+    with embeddings._collection.reading() as snapshot:
+        return taken_from(snapshot.embedders)
 
 
 def require_meaning_is_read(configuration: Configuration) -> None:
@@ -67,7 +78,7 @@ class Base:
         user_words: Iterable[str] = (),
         stop_words: Iterable[str] = (),
         multi_label: bool = False,
-        embeddings: Path | Iterable[Path] | None = None,
+        embeddings: Embeddings | None = None,
         **options: Any,
     ) -> Self:
         """Make an empty collection. `configure` changes its settings later.
@@ -81,6 +92,7 @@ class Base:
             multi_label: Whether a document, and an answer, may have several labels.
             embeddings: One or several models that know what words mean: a file of word vectors,
                 or a sentence encoder's folder, or its name on Hugging Face, which is downloaded.
+                Or another classifier, whose embeddings are then taken.
 
         >>> len(Classifier.create("tickets", stop_words=["请问"]))
         0
@@ -92,11 +104,10 @@ class Base:
         )
         attached = {}
         if embeddings is not None:
-            from searchnb.vectors.choosing import choose_embeddings
-
-            chosen = choose_embeddings(embeddings)
+            chosen = chosen_embeddings(embeddings)
             configuration = configuration._replace(embeddings=chosen.settings())
-            require_meaning_is_read(configuration)
+            if not isinstance(embeddings, Base):
+                require_meaning_is_read(configuration)
             attached = {name: table.packed() for name, table in chosen.tables.items()}
         create(absolute(path), configuration, attached)
         return cls(path)

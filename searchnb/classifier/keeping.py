@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 from searchnb.classifier.base import (
     Base,
+    Embeddings,
     Path,
     absolute,
+    chosen_embeddings,
     require_meaning_is_read,
     valid_flag,
     valid_source,
@@ -81,7 +83,7 @@ class Keeping(Base):
         stop_words: Iterable[str] | None = None,
         segmenter: str | None = None,
         multi_label: bool | None = None,
-        embeddings: Path | Iterable[Path] | None = None,
+        embeddings: Embeddings | None = None,
         precision: Precision | None = None,
         source: str | None = None,
     ) -> bool:
@@ -105,9 +107,7 @@ class Keeping(Base):
 
         collection, chosen = self._collection, None
         if embeddings is not None:  # before the lock is taken, since it may take minutes
-            from searchnb.vectors.choosing import choose_embeddings
-
-            chosen = choose_embeddings(embeddings)
+            chosen = chosen_embeddings(embeddings)
         with collection.writing("configure", valid_source(source)) as transaction:
             new = transaction.base.configuration
             text = Settings.of(

@@ -60,7 +60,7 @@ def with_word_lists(settings: dict[str, Any]) -> dict[str, Any]:
     """The settings that were given, with the words of their files in place of the paths."""
     from searchnb.files.wordlists import read_words
 
-    given = {name: value for name, value in settings.items() if value is not None}
+    given = {name: value for name, value in settings.items() if value not in (None, ())}
     lists = given.keys() & {"user_words", "stop_words"}
     return given | {name: read_words(given[name]) for name in lists}
 
@@ -86,6 +86,12 @@ def _show_dry_run(readings: list[Reading], json_: bool) -> None:
 @click.option("--stop-words", metavar="FILE", help="For a new collection: words to ignore.")
 @click.option(
     "--multi-label", is_flag=True, default=None, help="For a new collection: several labels a text."
+)
+@click.option(
+    "--embeddings",
+    metavar="MODEL",
+    multiple=True,
+    help="For a new collection: a file of word vectors, or a sentence encoder's name or folder.",
 )
 @click.option("--dry-run", is_flag=True, help="Show how the sources are read, and write nothing.")
 @shared.workers

@@ -18,14 +18,25 @@ from searchnb.errors import InputError
 @click.option(
     "--multi-label/--single-label", default=None, help="Whether a text may have several labels."
 )
+@click.option(
+    "--embeddings",
+    metavar="MODEL",
+    multiple=True,
+    help="A file of word vectors, or a sentence encoder's name or folder; one or several.",
+)
+@click.option("--no-embeddings", is_flag=True, help="Go by words alone.")
 @shared.precision
 @shared.timeout
 @shared.as_json
-def configure(path: str, timeout: float, json_: bool, **settings: Any) -> None:
+def configure(path: str, timeout: float, json_: bool, no_embeddings: bool, **settings: Any) -> None:
     """Change a collection's settings in one commit. Readers go on meanwhile.
 
     Example: searchnb configure --user-words words.txt
     """
+    if no_embeddings:
+        if settings["embeddings"]:
+            raise InputError("--embeddings and --no-embeddings do not go together")
+        settings["embeddings"] = []
     if not (given := with_word_lists(settings)):
         raise InputError("name a setting to change; `searchnb info` shows the present ones")
     classifier = shared.opened(path, timeout)

@@ -236,5 +236,7 @@ def merge(others: tuple[str, ...], path: str, timeout: float, json_: bool) -> No
     }
     settings.update(info["method"])
     settings["method"] = settings.pop("name")
+    if info["embeddings"]:
+        settings["embeddings"] = sources[0]
     with opened_or_created(path, timeout, **settings) as classifier:
         report_summary(classifier, classifier.merge(*sources), json_)

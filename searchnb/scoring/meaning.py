@@ -12,6 +12,7 @@ from searchnb.collection.views import LeftOut
 from searchnb.documents import NO_CLASS
 from searchnb.errors import DamageError
 from searchnb.methods.base import Parameters
+from searchnb.methods.meaning.calibration import Calibration
 from searchnb.methods.meaning.evidence import (
     KINDS,
     Absent,
@@ -22,7 +23,6 @@ from searchnb.methods.meaning.evidence import (
 )
 from searchnb.methods.meaning.means import Space
 from searchnb.methods.meaning.neighbours import MOST_NEIGHBOURS, Neighbours, fair_share
-from searchnb.methods.meaning.weights import temper
 from searchnb.runtime.arrays import Array, owners, unique
 from searchnb.scoring.stacking import Attachment, FurtherEvidence
 from searchnb.store.embedding import ENCODER, Embedding
@@ -89,17 +89,18 @@ class Stack(NamedTuple):
     """How the scores of the words and of the embeddings are added."""
 
     weights: list[float]  # the words', a constant, and then one for each term of each embedding
-    tempering: float
-    multi_label: bool
+    calibration: Calibration | None  # None with several labels
 
     @classmethod
     def of(cls, content: Any, evidence: Sequence[Evidence]) -> "Stack":
         """A ValueError or a TypeError means that it is not sound."""
-        weights, tempering, multi_label = cls(**content)
+        weights, calibration = cls(**content)
         kinds = sum(len(KINDS) if own.neighbours else 1 for own in evidence)
-        if len(weights) != 2 + kinds * (2 if multi_label else 1):
+        if len(weights) != 2 + kinds * (1 if calibration else 2):
             raise ValueError(weights)
-        return cls(list(map(float, weights)), float(tempering), bool(multi_label))
+        if calibration:
+            calibration = Calibration(*(float(n) for n in calibration if n is not None))
+        return cls(list(map(float, weights)), calibration)
 
 
 class Meaning(FurtherEvidence):
@@ -113,39 +114,40 @@ class Meaning(FurtherEvidence):
         if any(isinstance(embedder, EncoderEmbedder) for embedder in embedders):
             self.batch = _ENCODER_BATCH
 
-    def words_factor(self, row: Array) -> float:
-        # The tempering t that left a gap g multiplied the scores by the s with s² + tgs = 1.
-        scores = row[:-1][np.isfinite(row[:-1])]
-        half = self._stack.tempering * (scores.max() - scores.mean()) / 2
-        return self._stack.weights[0] * float(np.hypot(half, 1) - half)
-
-    def _add(
-        self, rows: Array, texts: Sequence[str], vectors: list[Array], scores: list[list[Array]]
-    ) -> None:
-        (words, constant, *others), tempering, multi_label = self._stack
-        total, weights = rows[:, :-1] * words + constant, iter(others)
-        known = np.zeros(len(rows), bool)
+    def _added(self, vectors: list[Array], scores: list[list[Array]]) -> tuple[Array, Array]:
+        """What meaning adds to each score, and whether each text has any."""
+        (words, constant, *others), one_label = self._stack.weights, bool(self._stack.calibration)
+        weights, known = iter(others), np.zeros(len(vectors[0]), bool)
+        total = np.full(scores[0][0].shape, constant)
         for evidence, own, kinds in zip(self.evidence, vectors, scores, strict=True):
             present = squared_lengths(own) > 0
             known |= present
-            for term in terms(kinds, multi_label):
+            for term in terms(kinds, not one_label):
                 total += term * (next(weights) * present)[:, None]
-            if not multi_label and evidence.lifts.any():
+            if one_label and evidence.lifts.any():
                 seconds = np.partition(kinds[0], -2, axis=1)[:, -2:-1]
                 leads = np.maximum(kinds[0] - seconds, 0) * present[:, None]
                 total += leads * evidence.lifts * (words / len(vectors))
-        if tempering:
-            temper(total, tempering)
-        rows[:, :-1] = total
+        return total, known
+
+    def _added_to_new(self, texts: Sequence[str], codes: Array) -> tuple[Array, Array]:
+        vectors = [embedder.vectors(texts, codes) for embedder in self.embedders]
+        scores = [kind.scores(own) for kind, own in zip(self.evidence, vectors, strict=True)]
+        return self._added(vectors, scores)
+
+    def added(self, texts: Sequence[str], codes: Array) -> Array:
+        return self._added_to_new(texts, codes)[0]
+
+    def _join(self, rows: Array, texts: Sequence[str], added: Array, known: Array) -> None:
+        total, calibration = rows[:, :-1] * self.word_weight + added, self._stack.calibration
+        rows[:, :-1] = calibration.apply(total) if calibration else total
         # An encoder gives a vector to anything, but marks alone mean nothing.
         for text in np.flatnonzero(known & (rows[:, -1] < 0)).tolist():
             if any(map(str.isalnum, texts[text])):
                 rows[text, -1] = 0
 
     def stack(self, rows: Array, texts: Sequence[str], codes: Array) -> None:
-        vectors = [embedder.vectors(texts, codes) for embedder in self.embedders]
-        scores = [kind.scores(own) for kind, own in zip(self.evidence, vectors, strict=True)]
-        self._add(rows, texts, vectors, scores)
+        self._join(rows, texts, *self._added_to_new(texts, codes))
 
     def stack_left_out(self, rows: Array, texts: Sequence[str], views: LeftOut) -> None:
         raise NotImplementedError("an export has no documents to leave out")
@@ -198,7 +200,7 @@ class CorpusMeaning(Meaning):
         vectors = [unit(embedder.documents(texts)) for embedder in self.embedders]
         each = zip(self._classes, vectors, absent, strict=True)
         scores = [classes.left_out(own, groups, gone) for classes, own, gone in each]
-        self._add(rows, texts, vectors, scores)
+        self._join(rows, texts, *self._added(vectors, scores))
 
 
 def _attachment(embedder: Embedder, evidence: Evidence, room: int | None) -> Attachment:

@@ -6,6 +6,7 @@ from searchnb.collection.corpus import Corpus, HiddenFromFit, Roster
 from searchnb.collection.near_copies import near_copies
 from searchnb.collection.views import LeftOut, leave_out
 from searchnb.methods.base import Method, Parameters
+from searchnb.methods.meaning.calibration import Calibration, calibrate
 from searchnb.methods.meaning.evidence import KINDS, Absent, Classes, ClassEvidence
 from searchnb.methods.meaning.means import Space
 from searchnb.methods.meaning.weights import (
@@ -70,12 +71,14 @@ def _left_out_scores(
 
 
 def _one_label(
-    evidence: Array, possible: Array, classes: Array, priors: list[Prior]
-) -> tuple[Array, float]:
+    evidence: Array, possible: Array, classes: Array, priors: list[Prior], with_encoder: bool
+) -> tuple[Array, Calibration]:
     """A document that was all of its class says nothing about the weights."""
     fair = possible[np.arange(len(classes)), classes]
-    weights, tempering = one_label_weights(evidence[fair], possible[fair], classes[fair], priors)
-    return np.insert(weights, 1, 0), tempering
+    evidence, possible, classes = evidence[fair], possible[fair], classes[fair]
+    weights = one_label_weights(evidence, possible, classes, priors)
+    scores = np.where(possible, evidence @ weights, -np.inf)
+    return np.insert(weights, 1, 0), calibrate(scores, classes, with_floor=with_encoder)
 
 
 def _several_labels(
@@ -112,7 +115,7 @@ def fit_meaning(corpus: Corpus, method: Method, parameters: Parameters) -> Param
     weighed = (term for kinds in scores for term in terms(kinds, multi_label))
     evidence = np.stack([np.where(possible, words, 0), *weighed], axis=2)
     fitted: Parameters = {"data": pack_spaces([Space.fit(own, rows.classes) for own in vectors])}
-    tempering = 0.0
+    calibration = None
     if multi_label and count:
         once = np.unique(groups[:count], return_index=True)[1]  # a text has a row for each label
         weights, fitted["answers"] = _several_labels(
@@ -121,6 +124,7 @@ def fit_meaning(corpus: Corpus, method: Method, parameters: Parameters) -> Param
     elif multi_label:
         weights = np.array([prior.start for prior in priors])
     else:
-        weights, tempering = _one_label(evidence, possible, first.classes, priors)
-    stack = Stack(weights.round(6).tolist(), round(tempering, 6), multi_label)
+        with_encoder = any(len(kinds) > 1 for kinds in scores)
+        weights, calibration = _one_label(evidence, possible, first.classes, priors, with_encoder)
+    stack = Stack(weights.round(6).tolist(), calibration)
     return {**fitted, "meaning": stack._asdict()}

@@ -36,6 +36,10 @@ class FurtherEvidence(ABC):
         """For new texts, whose analyzer's `codes` are at hand. Several threads may call at once."""
 
     @abstractmethod
+    def added(self, texts: Sequence[str], codes: Array) -> Array:
+        """(texts, classes): what `stack` adds to the weighed scores before it calibrates them."""
+
+    @abstractmethod
     def stack_left_out(self, rows: Array, texts: Sequence[str], views: LeftOut) -> None:
         """For training texts, each without the documents that its view leaves out."""
 

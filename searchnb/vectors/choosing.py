@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from searchnb.errors import InputError
 from searchnb.store.embedding import Embedding
 from searchnb.vectors.compacting import compacted
+from searchnb.vectors.embedder import Embedder, WordEmbedder
 from searchnb.vectors.encoder import named_encoder
 from searchnb.vectors.words import WordTable
 
@@ -60,3 +61,18 @@ def choose_embeddings(models: Model | Iterable[Model]) -> Chosen:
             if table and embedding.attachment:
                 chosen.tables[embedding.attachment] = table
     return chosen
+
+
+def taken_from(embedders: Sequence[Embedder]) -> Chosen:
+    """Those of another collection. No encoder is loaded, and so none is downloaded."""
+    words = (embedder for embedder in embedders if isinstance(embedder, WordEmbedder))
+    tables = {str(embedder.embedding.attachment): embedder.table for embedder in words}
+    return Chosen([embedder.embedding for embedder in embedders], tables)
+
+
+def recorded_name(model: str) -> str:
+    """What a collection's settings call a model that is named so."""
+    name = os.path.expanduser(model)
+    if os.path.isdir(name):
+        return os.path.abspath(name)
+    return os.path.basename(name) if os.path.isfile(name) else name

@@ -156,6 +156,11 @@ def require_settings(
         name for name, value in vars(Settings.of(**kept)).items() if vars(wanted)[name] != value
     ]
     differ += ["multi_label"] * (settings.get("multi_label", False) > info["multi_label"])
+    if "embeddings" in settings:
+        from searchnb.vectors.choosing import recorded_name
+
+        models = {embedding["model"] for embedding in info["embeddings"]}
+        differ += ["embeddings"] * (set(map(recorded_name, settings["embeddings"])) != models)
     if differ:
         option = f"--{differ[0].replace('_', '-')}"
         raise InputError(

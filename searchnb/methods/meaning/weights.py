@@ -9,14 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from searchnb.counts.sheet import sharpness
+from searchnb.methods.meaning.calibration import softmax
 from searchnb.methods.multilabel.head import sigmoid
 from searchnb.runtime.arrays import Array
 
 _STEPS = 12
-# Tempering also lifts the probability of texts that fit no class. So it must gain this much log
-# loss for each text, less an amount that lets it stand where there are too few texts to tell.
-_TEMPERING, _TOLL, _BENEFIT_OF_DOUBT = 0.5, 0.003, 2.0
 _RIVALS = 32  # with more classes, a text is fitted against the likeliest
 
 
@@ -104,44 +101,8 @@ def _minimise(loss: Loss, priors: list[Prior]) -> Array:
     return weights
 
 
-def _softmax(scores: Array) -> Array:
-    shares: Array = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
-    return shares
-
-
-def temper(scores: Array, tempering: float) -> None:
-    """In place, as the words' scores are tempered, since the evidence is not independent."""
-    finite = scores > -np.inf
-    means = scores.sum(axis=1, where=finite) / np.maximum(finite.sum(axis=1), 1)
-    scores *= sharpness(np.maximum(scores.max(axis=1) - means, 0), tempering)[:, None]
-
-
-def _calibrated(scores: Array, truth: Array, tempering: float) -> tuple[float, float]:
-    """The factor that makes the top probability how often it is right, after the loss with it."""
-    right, tempered = scores.argmax(axis=1) == truth, scores.copy()
-    temper(tempered, tempering)
-    # Levels are counted from what leaves a typical text's scores as they were.
-    before, after = (np.ptp(np.where(np.isfinite(s), s, 0), axis=1) for s in (scores, tempered))
-    typical = float(np.median((before + 1e-9) / (after + 1e-9))) if len(scores) else 1.0
-
-    def loss(level: float) -> float:
-        top = _softmax(typical * np.exp(level) * tempered).max(axis=1)
-        return float(-np.log(np.where(right, top, 1 - top) + 1e-7).sum() + 10 * level**2)
-
-    level, best = 0.0, loss(0.0)
-    for step in 0.6 * 0.6 ** np.arange(8):
-        best, level = min((best, level), *((loss(x), x) for x in (level - step, level + step)))
-    return best, typical * float(np.exp(level))
-
-
-def one_label_weights(
-    evidence: Array, possible: Array, truth: Array, priors: list[Prior]
-) -> tuple[Array, float]:
-    """A conditional logit, and the tempering that calibrates it.
-
-    `evidence` is (texts, classes, kinds), and `truth` has positions.
-    """
+def one_label_weights(evidence: Array, possible: Array, truth: Array, priors: list[Prior]) -> Array:
+    """A conditional logit. `evidence` is (texts, classes, kinds), and `truth` has positions."""
     start, each = np.array(priors)[:, 0], np.arange(len(truth))
     barred = np.where(possible, 0, -np.inf)
     closeness = evidence @ start + barred
@@ -151,17 +112,12 @@ def one_label_weights(
     flat, near_barred = gaps.reshape(-1, len(start)), barred[each[:, None], rivals]
 
     def loss(weights: Array) -> tuple[float, Array, Array]:
-        shares = _softmax(gaps @ weights + near_barred)
+        shares = softmax(gaps @ weights + near_barred)
         expected = np.einsum("nc,nck->nk", shares, gaps)
         curve = (flat.T * shares.ravel()) @ flat - expected.T @ expected
         return -np.log(shares[:, 0] + 1e-300).sum(), expected.sum(axis=0), curve
 
-    weights = _minimise(loss, priors)
-    scores = evidence @ weights + barred
-    (plain, factor), (tempered, larger) = (_calibrated(scores, truth, t) for t in (0, _TEMPERING))
-    if len(truth) and plain - tempered > _TOLL * len(truth) - _BENEFIT_OF_DOUBT:
-        return larger * weights, _TEMPERING / larger
-    return factor * weights, 0.0
+    return _minimise(loss, priors)
 
 
 def several_labels_weights(evidence: Array, truth: Array, priors: list[Prior]) -> Array:
