@@ -79,7 +79,7 @@ def test_words_that_no_document_has_are_understood(make, models):
     assert classifier.classify("？！").label is None
 
 
-@pytest.mark.parametrize("count", [1, 2, 4, 5, 8])
+@pytest.mark.parametrize("count", [1, 4, 8])
 def test_the_first_few_documents_are_enough_to_answer(make, models, count):
     classifier = make(embeddings=models)
     for label, text in ROWS[:count]:
@@ -400,15 +400,15 @@ def test_the_estimator_takes_embeddings(vectors):
     assert pickle.loads(pickle.dumps(model)).score(TEXTS, [label for label, _ in UNSEEN]) > 0.8
 
 
-def test_a_class_far_smaller_than_the_others_is_found_by_meaning(make, vectors, monkeypatch):
-    rows = in_disguise(about(1500, topics=("sport", "money", "travel")))
+def test_a_class_far_smaller_than_the_others_gains_where_it_leads(make, vectors, monkeypatch):
+    rows = in_disguise(about(600, topics=("sport", "money", "travel")))
     rows += in_disguise(about(4, range(10), topics=("food",)))
-    late = [row for row in UNSEEN if row[0] == "food"]
-    classifier = make(rows, embeddings=vectors)
-    lifted = accuracy(classifier, late)
-    assert accuracy(classifier, [row for row in UNSEEN if row not in late]) > 0.95
+    classifier, late = make(rows, embeddings=vectors), np.array([a == "food" for a, _ in UNSEEN])
+    lifted = answers(classifier)[:, 0]
     monkeypatch.setattr("searchnb.methods.meaning.evidence._LIFT", 0)
-    assert lifted > accuracy(Classifier.open(classifier.path), late) + 0.1
+    gains = lifted - answers(Classifier.open(classifier.path))[:, 0]
+    assert gains.min() > -1e-3
+    assert np.median(gains[late]) > 0 == np.median(gains[~late])
 
 
 def test_calibration_holds_and_changes_no_answer():

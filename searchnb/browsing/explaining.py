@@ -121,8 +121,9 @@ def explain(scorer: Scorer, text: str, similar: int) -> Explanation:
         # The words' scores are tempered, and then weighed against the meaning.
         tempered = scorer.count_evidence(codes, 1)[0, classes]
         factor = scorer.further.word_weight * np.abs(tempered).sum() / (np.abs(scores).sum() or 1)
-        parts, priors, scores = factor * parts, factor * priors, evidence[classes]
-        meaning = dict(zip(labels, (scores - priors - parts.sum(axis=0)).tolist(), strict=True))
+        added = scorer.further.added([text], codes)[0, classes]
+        parts, priors, scores = factor * parts, factor * priors, factor * scores + added
+        meaning = dict(zip(labels, added.tolist(), strict=True))
     snapshot, embedders = scorer.corpus, scorer.corpus.embedders if scorer.further else []
     assert isinstance(snapshot, Snapshot)
     return Explanation(
