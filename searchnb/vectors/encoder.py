@@ -3,7 +3,6 @@
 import hashlib
 import os
 import sys
-import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 
 from searchnb.errors import CollectionError, InputError
 from searchnb.runtime.arrays import Array
+from searchnb.runtime.locking import CacheLock, loading
 from searchnb.store.embedding import ENCODER, MOST_DIMENSIONS, Embedding
 from searchnb.vectors.scaling import unit
 
@@ -21,14 +21,14 @@ _PROBES = ["央行宣布降息，股市應聲上漲。", "Where is my NEW card?"
 _PROBED_DIMENSIONS = 6
 _LONGEST_TEXT = 50_000  # characters; far more than any encoder reads, but it would tokenize all
 _SHOWN_FROM = 500  # texts; fewer need no progress bar
-_loading = threading.Lock()
+_loading = CacheLock()
 
 
 class Encoder:
     """A loaded model, on a GPU if there is one. Threads may share it."""
 
     def __init__(self, model: Any, name: str, revision: str | None) -> None:
-        self._model, self._lock = model.float(), threading.Lock()
+        self._model, self._lock = model.float(), CacheLock()
         vectors = self.encode(_PROBES)
         if vectors.shape[1] > MOST_DIMENSIONS:
             raise ValueError(f"its vectors have more than {MOST_DIMENSIONS} numbers")
@@ -85,7 +85,7 @@ def _load(name: str, revision: str | None) -> Encoder:
         folder = _downloaded(name, revision)
         revision = folder.name
     files = [*folder.iterdir(), *folder.glob("*/*")]
-    with _loading:
+    with loading(), _loading:
         return _loaded(folder, name, revision, tuple(f.stat().st_mtime_ns for f in sorted(files)))
 
 
