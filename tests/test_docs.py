@@ -56,6 +56,12 @@ def test_the_page_on_labelling_runs(tmp_path):
     assert (child.communicate()[1].decode(), child.returncode) == ("", 0)
 
 
+def test_the_page_on_embeddings_runs(tmp_path):
+    run_page("docs/embeddings.md", tmp_path)
+    found = Classifier.open(tmp_path / "indexes" / "default").classify_many(["降息", "决赛"])
+    assert found.labels == ["财经", "体育"]
+
+
 def test_the_guide_runs(tmp_path):
     run_page("docs/guide.md", tmp_path)
     classes = Classifier.open(tmp_path / "indexes" / "both").info()["classes"]
