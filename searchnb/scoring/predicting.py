@@ -1,6 +1,7 @@
 """From texts to predictions: checks, batching and threads."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from searchnb.scoring.precision import Precision
 from searchnb.scoring.scorer import SheetScorer
 
 _BATCH = 8_000  # characters; a batch's features then stay in the processor's cache
+_MOST_KEPT, _BLOCK = 1 << 27, 1 << 23  # probabilities: 1 GB in a result, else 64 MB at a time
 
 
 def predict(
@@ -73,10 +75,22 @@ def predict_many(
 def answer_many(
     scorer: SheetScorer, texts: list[str], answering: Answering, threads: int | None = None
 ) -> Predictions:
-    plain = scorer.plain and answering.plain
     if threads is not None and threads < 1:
         raise InputError(f"threads must be at least 1, not {threads}")
     scorer.expect(sum(map(len, texts)))
+    if len(texts) * len(scorer.labels) <= _MOST_KEPT:
+        return _answer_block(scorer, answering, threads, texts)
+    from searchnb.scoring.rescoring import RescoredPredictions
+
+    answer = partial(_answer_block, scorer, answering, threads)
+    texts = list(each_valid(valid_text, texts))  # so that an error counts from the first text
+    return RescoredPredictions(answer, texts, max(_BLOCK // len(scorer.labels), 1))
+
+
+def _answer_block(
+    scorer: SheetScorer, answering: Answering, threads: int | None, texts: list[str]
+) -> Predictions:
+    plain = scorer.plain and answering.plain
     rows, batch = np.empty((len(texts), len(scorer.labels) + 1)), _BATCH
     if scorer.further and scorer.further.batch:
         batch, threads = scorer.further.batch, 1

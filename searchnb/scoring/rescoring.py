@@ -39,7 +39,7 @@ class RescoredPredictions(Predictions):
     """`answer` is asked about `block` texts at a time. There must be at least one text."""
 
     def __init__(self, answer: Answer, texts: list[str], block: int) -> None:
-        self._answer, self._texts, self._block = answer, list(texts), block
+        self._answer, self._texts, self._block = answer, texts, block
         verdicts, confidence = [], []
         self._label_sets: list[list[str]] = []
         for part in self._parts():
@@ -49,8 +49,7 @@ class RescoredPredictions(Predictions):
         self._verdicts, self._confidence = np.concatenate(verdicts), np.concatenate(confidence)
         self.classes, self.commit = part.classes, part.commit
         self._minimum, self._thresholds = 0, part._thresholds
-        kept = self._texts
-        self.row: Callable[[int], Array] = lru_cache(4)(lambda at: answer([kept[at]])._rows[0])
+        self.row: Callable[[int], Array] = lru_cache(4)(lambda at: answer([texts[at]])._rows[0])
 
     def _parts(self) -> Iterator[Predictions]:
         for start in range(0, len(self), self._block):
