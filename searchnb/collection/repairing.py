@@ -132,7 +132,9 @@ def _recover_configuration(folder: Folder, manifest: Manifest, lose: Lose) -> Co
     if not content:
         lose("the segmenter, user words and stop words; the defaults now hold")
     text = parse_settings(content) if content else Configuration().text
-    return Configuration.of(text, manifest.options or content or {})
+    with suppress(DamageError):
+        return Configuration.of(text, manifest.options or content or {})
+    return Configuration.of(text, content or {})
 
 
 def _intact(folder: Folder, name: str, checksum: int) -> bool:

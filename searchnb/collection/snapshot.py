@@ -174,6 +174,8 @@ class Snapshot(Corpus):
                 raise DamageError(f"{name} has the wrong size")
             keys = np.frombuffer(data, "<i8", entry.cells)
             values = np.frombuffer(data, f"<i{size}", offset=8 * entry.cells)
+            if (keys[1:] < keys[:-1]).any():  # the kernels rely on it
+                raise DamageError(f"{name} is out of order")
             return Run(keys, values.reshape(-1, table.columns))
 
         return self.keep(table.name, entry, read)

@@ -63,11 +63,14 @@ def disk_folder(path: str, above: tuple[str, ...] = ()) -> Folder:
     return folder
 
 
+_UNPACKING = NotImplementedError, zlib.error, EOFError, UnicodeDecodeError  # the last of a name
+
+
 @contextmanager
 def _parsing(name: str) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, tarfile.TarError, NotImplementedError, zlib.error, EOFError) as e:
+    except (zipfile.BadZipFile, tarfile.TarError, *_UNPACKING) as e:
         raise InputError(f"cannot read {name}: the archive is damaged or unusual ({e})") from e
 
 

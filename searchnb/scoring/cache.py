@@ -8,16 +8,18 @@ from searchnb.collection.collection import Collection
 from searchnb.collection.snapshot import Snapshot
 from searchnb.collection.steadiness import steady_views
 from searchnb.documents import NO_CLASS
-from searchnb.errors import CollectionError
+from searchnb.errors import CollectionError, SearchNBError
 from searchnb.methods import choose, from_spec
 from searchnb.methods.base import Method, Parameters
 from searchnb.runtime.locking import CacheLock
+from searchnb.scoring.answering import Answering, Request
 from searchnb.scoring.fitting import fresh_fit, is_stale
 from searchnb.scoring.leaving_out import precision_curves
 from searchnb.scoring.precision import Curves, Thresholds
 from searchnb.scoring.scorer import Assurance, Scorer
 from searchnb.store.configuration import DefaultMethod
 from searchnb.store.manifest import Fit
+from searchnb.store.shapes import UNSOUND
 
 _MOST_SCORERS = 4  # each may hold a sheet as large as the table
 
@@ -152,9 +154,18 @@ class ScorerCache:
             views = steady_views(snapshot)
         parameters = fit.parameters if fit else {}
         stored = parameters.get("precision")
-        assurance = Assurance(
-            partial(_curves, self._curves, snapshot, method, parameters),
-            snapshot.configuration.precision,
-            Thresholds(*stored) if stored else None,
-        )
-        return Scorer(snapshot, method, parameters, assurance, views)
+        try:
+            assurance = Assurance(
+                partial(_curves, self._curves, snapshot, method, parameters),
+                snapshot.configuration.precision,
+                Thresholds(*stored) if stored else None,
+            )
+            scorer = Scorer(snapshot, method, parameters, assurance, views)
+            if stored or method.multi_label:  # nothing else reads their thresholds
+                request = Request(precision=assurance.thresholds)
+                Answering(scorer.labels, scorer.label_thresholds, request)
+        except UNSOUND as error:
+            if isinstance(error, SearchNBError) or not fit or fit is not snapshot.manifest.fit:
+                raise
+            raise CollectionError("the stored fit cannot be used; run `searchnb refit`") from error
+        return scorer

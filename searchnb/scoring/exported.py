@@ -13,8 +13,9 @@ from searchnb.errors import CollectionError, InputError, SearchNBError
 from searchnb.methods import choose, from_spec
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.locking import CacheLock
+from searchnb.scoring.answering import Answering, Request
 from searchnb.scoring.exporting import UNSOUND, Export, load, take
-from searchnb.scoring.precision import Curves, Thresholds
+from searchnb.scoring.precision import Curves, Thresholds, valid_precision
 from searchnb.scoring.scorer import Assurance, Refinements, SheetScorer
 from searchnb.scoring.stacking import exported_evidence
 from searchnb.store.configuration import parse_settings
@@ -41,7 +42,10 @@ def _assurance(content: Export) -> Assurance:
         return Assurance(missing)
     settings, arrays = content.attachments["precision"]
     curves, stored = Curves.unpacked(settings, arrays), settings["stored"]
-    default = content.header["info"]["precision"]
+    if default := content.header["info"]["precision"]:
+        valid_precision(default)
+    if stored:
+        Thresholds(*stored).of(content.header["labels"]).astype(float)
     return Assurance(lambda: curves, default, Thresholds(*stored) if stored else None)
 
 
@@ -85,6 +89,7 @@ def _read(path: str) -> _FileScorer:
     try:
         content = load(path)
         scorer = _FileScorer(content)
+        Answering(scorer.labels, scorer.label_thresholds, Request())  # it reads the thresholds
         fingerprint = content.header["fingerprint"]
     except SearchNBError:
         raise

@@ -7,6 +7,7 @@ NAME. Format 1 has no attachments, and takes its labels from `info`.
 
 import io
 import json
+import os
 import zlib
 from typing import Any, NamedTuple
 
@@ -20,13 +21,22 @@ from searchnb.files.outputs import replacing
 from searchnb.runtime.arrays import Array, group_starts, offsets, owners, ranges
 from searchnb.scoring.scorer import Scorer
 from searchnb.scoring.stacking import Attachment
+from searchnb.store import shapes
 from searchnb.text.features import CLASS_BITS
 
 _FORMAT = 2
 _SMALL_SHIFT = 29  # a small file keeps 34 bits of each key, which still rarely collide
 _LEVELS = 127  # and rounds each cell to so many steps on either side of zero
+_MOST_RATIO = 200  # of unpacked to packed bytes, far beyond any real export's
 _ARRAYS = {"keys": "<i8", "row": "<f4", "lengths": "<u2", "classes": "<u2", "cell": "<f4"}
-UNSOUND = (zlib.error, ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError)
+UNSOUND = (*shapes.UNSOUND, zlib.error, EOFError, RuntimeError)
+_HEADER = {
+    "info": {"documents": shapes.count, "classes": {str: shapes.count}},
+    "labels": [str],
+    "terms": [[[shapes.number]]],
+    "shift": lambda shift: shift in (CLASS_BITS, _SMALL_SHIFT),
+    "step": shapes.number,
+}
 
 
 class Export(NamedTuple):
@@ -155,12 +165,18 @@ def load(path: str) -> Export:
 
     try:
         with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+            if unpacked > _MOST_RATIO * os.path.getsize(path) + (16 << 20):
+                raise ValueError(path)
             header = json.loads(archive.read("searchnb.json"))
             if header["format"] > _FORMAT:
                 raise CollectionError(f"{path} has a newer format than this searchnb; upgrade it")
             if header["format"] == 1:
                 header["labels"], header["attachments"] = list(header["info"]["classes"]), {}
                 header["terms"] = [terms[:3] for terms in header["terms"]]
+            shapes.require(header, _HEADER)
+            if not {"documents", "classes"} <= header["info"].keys() or not header["labels"]:
+                raise ValueError(path)
             types = {**_ARRAYS, "cell": "i1"} if header["step"] else _ARRAYS
             gaps, row, lengths, classes, cell = (
                 _from_planes(archive.read(name), dtype) for name, dtype in types.items()

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from searchnb.errors import DamageError
 from searchnb.store.embedding import Embedding
+from searchnb.store.shapes import UNSOUND, number, require
 from searchnb.text.analyzer import Settings
+from searchnb.text.segment import SEGMENTERS
 
 
 class DefaultMethod(NamedTuple):
@@ -48,8 +50,13 @@ class Configuration(NamedTuple):
             embeddings = tuple(embedding.as_dict() for embedding in raw.models())
             method = DefaultMethod(dict(spec), str(statistic))
             named = tuple(map(str, raw.named_classes))
+            require(raw.multi_label, bool)
+            require(
+                raw.precision or 0, {str: number} if isinstance(raw.precision, dict) else number
+            )
+            require(method.spec["name"], str)
             return raw._replace(method=method, embeddings=embeddings, named_classes=named)
-        except (TypeError, ValueError):
+        except UNSOUND:
             raise DamageError("the settings cannot be read") from None
 
     @classmethod
@@ -59,10 +66,13 @@ class Configuration(NamedTuple):
 
 def parse_settings(content: Any) -> Settings:
     try:
-        return Settings(
+        settings = Settings(
             str(content["segmenter"]),
             tuple(map(str, content["user_words"])),
             tuple(map(str, content["stop_words"])),
         )
-    except (TypeError, KeyError):
+        SEGMENTERS.index(settings.segmenter)
+        "".join((*settings.user_words, *settings.stop_words)).encode()
+        return settings
+    except UNSOUND:
         raise DamageError("the analyzer's settings cannot be read") from None

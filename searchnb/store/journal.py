@@ -18,11 +18,23 @@ import numpy as np
 from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array, group_starts, offsets, ranges, unique
 from searchnb.runtime.lazy import lazy
+from searchnb.store import shapes
 
 ABSENT, LIVE, REMOVED = range(3)  # unlike a removed version, an absent one may be imported
 NO_FILE = -1
 SUMMARY, FILES, UNDO = range(3)  # the parts that are stored for each commit
 _PARTS = 3
+_SHAPES = {
+    SUMMARY: {
+        **dict.fromkeys(["added", "removed", "undoes"], shapes.count),
+        **dict.fromkeys(["action", "source"], str),
+        "time": shapes.number,
+        "pooled": int,
+        "settings": [str],
+    },
+    FILES: [str],
+    UNDO: {"documents": list, "settings": {str: (object, object)}, "notes": dict},
+}
 _HEAD = struct.Struct("<qqq")  # the first commit's number, and how many commits and events
 
 
@@ -74,7 +86,7 @@ class Volume:
     def parse(cls, data: Any, name: str) -> "Volume":
         try:
             first, commits, count = _HEAD.unpack_from(data)
-            if min(first, commits, count) < 0:
+            if min(first, commits, count) < 0 or first >= 1 << 31:
                 raise ValueError(name)
             bounds = np.frombuffer(data, "<i8", _PARTS * commits + 1, _HEAD.size)
             events = np.frombuffer(data, _EVENT, count, _HEAD.size + bounds.nbytes)
@@ -94,7 +106,10 @@ class Volume:
 
     @lazy
     def subjects(self) -> Array:
-        return np.ascontiguousarray(self.events["subject"])
+        subjects = np.ascontiguousarray(self.events["subject"])
+        if (subjects[1:] < subjects[:-1]).any():
+            raise DamageError("the journal is out of order")
+        return subjects
 
     def raw_part(self, number: int, part: int) -> bytes:
         at = (number - self.first) * _PARTS + part
@@ -106,7 +121,7 @@ class Volume:
         for number in range(self.first, self.end):
             summary, files, undo = (self.raw_part(number, part) for part in range(_PARTS))
             if undo:
-                undo = _pack_part({**_unpack_part(undo), "documents": []})
+                undo = _pack_part({**_unpack_part(undo, UNDO), "documents": []})
             parts += summary, files, undo
         bounds = offsets(np.array(list(map(len, parts)), np.int64))
         return Volume(self.first, self.events, bounds, b"".join(parts))
@@ -126,10 +141,13 @@ def _pack_part(value: Any) -> bytes:
     return data if len(data) < 500 else zlib.compress(data, 1)
 
 
-def _unpack_part(data: bytes) -> Any:
+def _unpack_part(data: bytes, part: int) -> Any:
+    if not data:
+        return None
     try:
-        return json.loads(data if data[0] in b"[{" else zlib.decompress(data)) if data else None
-    except (ValueError, zlib.error, RecursionError):
+        value = json.loads(data if data[0] in b"[{" else zlib.decompress(data))
+        return shapes.require(value, _SHAPES[part])
+    except (ValueError, OverflowError, zlib.error, RecursionError):
         raise DamageError("the journal cannot be read") from None
 
 
@@ -155,7 +173,7 @@ class Journal:
     def part(self, number: int, part: int) -> Any:
         """None if the part is empty, or there is no such commit."""
         volume = self._volume(number)
-        return volume and _unpack_part(volume.raw_part(number, part))
+        return volume and _unpack_part(volume.raw_part(number, part), part)
 
     def file(self, event: Event) -> str | None:
         """The name that `event.file` stands for."""

@@ -13,6 +13,7 @@ from searchnb.errors import CollectionError, DamageError
 from searchnb.runtime import system
 from searchnb.store import files
 from searchnb.store.files import Folder
+from searchnb.store.shapes import UNSOUND, count, require
 from searchnb.text.features import CLASS_MASK, DOCUMENT
 
 FORMAT = 2
@@ -164,6 +165,12 @@ def unseal(data: bytes, name: str) -> tuple[int, Any]:
     raise DamageError(f"{name} fails its checksum")
 
 
+def _is_sound(segment: SegmentEntry) -> bool:
+    deleted, size = segment.deleted, segment.documents
+    inside = not deleted or 0 <= min(deleted) <= max(deleted) < size
+    return inside and 0 <= size < 1 << 31 and 0 <= segment.words < 1 << 52
+
+
 def _class(row: list[Any]) -> ClassEntry:
     label, number, slot, generation, checksum, totals, segments = row
     if len(totals) != TOTALS_SHAPE[0] * TOTALS_SHAPE[1] or not 0 <= slot <= CLASS_MASK:
@@ -173,9 +180,10 @@ def _class(row: list[Any]) -> ClassEntry:
         for *fields, deleted in segments
     )
     totals = tuple(map(int, totals))
-    return ClassEntry(
-        str(label), int(number), int(slot), int(generation), checksum, totals, segments
-    )
+    if min(totals) < 0 or max(totals) >> 52 or not all(map(_is_sound, segments)):
+        raise ValueError(row)
+    label.encode()
+    return ClassEntry(label, int(number), int(slot), int(generation), checksum, totals, segments)
 
 
 def _name(name: str) -> str:
@@ -193,6 +201,13 @@ def parse_manifest(content: Any) -> Manifest:
         steady = tuple(tuple(map(int, row)) for row in raw.steady)
         if steady and list(map(len, steady)) != [1, *[math.prod(TOTALS_SHAPE)] * len(raw.classes)]:
             raise ValueError(steady)
+        if not 0 <= min(map(min, steady), default=0) <= max(map(max, steady), default=0) < 1 << 52:
+            raise ValueError(steady)
+        require([raw.documents, raw.serial, raw.changes, raw.commit, raw.compacted], [count])
+        classes = tuple(map(_class, content["classes"]))
+        labels, slots = [entry.label for entry in classes], {entry.slot for entry in classes}
+        if labels != sorted(set(labels)) or len(slots) < len(classes) or raw.commit >= 1 << 31:
+            raise ValueError(labels)
         return Manifest(
             SettingsEntry(*map(int, raw.settings)),
             dict(raw.options),
@@ -202,17 +217,17 @@ def parse_manifest(content: Any) -> Manifest:
                 for name, runs in raw.tables.items()
             },
             {_name(name): AttachmentEntry(*map(int, e)) for name, e in raw.attachments.items()},
-            Fit(*raw.fit) if raw.fit else None,
-            tuple(map(_class, content["classes"])),
+            Fit(*require(raw.fit, (dict, {str: count}, count))) if raw.fit else None,
+            classes,
             tuple(VolumeEntry(*map(int, entry)) for entry in raw.journal),
-            int(raw.documents),
-            int(raw.serial),
-            int(raw.changes),
-            int(raw.commit),
-            int(raw.compacted),
+            raw.documents,
+            raw.serial,
+            raw.changes,
+            raw.commit,
+            raw.compacted,
             steady,
         )
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
+    except UNSOUND:
         raise DamageError(f"{MANIFEST} cannot be read") from None
 
 

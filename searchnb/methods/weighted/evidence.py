@@ -59,7 +59,7 @@ def _summarise(
         total += mass
         squares += mass * mass
         largest = max(largest, mass)
-    if largest <= 0:
+    if largest <= 0 or not holders:
         return 0.0, 0.0, 0.0, 0.0, 0.0
     share = 1 / (total + 0.5)
     return documents, squares * share * share, share, 1 / largest, 1 / math.sqrt(holders)
