@@ -26,6 +26,8 @@ QUERIES = [
     "银行股上涨的冠军",
 ]
 
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such thing")
+
 
 def corpus(name, split):
     if not (CORPORA / name).exists():
@@ -71,7 +73,8 @@ def run(*arguments, stdin=b"", ok=True, **options):
     stdin = stdin.encode() if isinstance(stdin, str) else stdin
     command = [*SEARCHNB, *map(str, arguments)]
     done = subprocess.run(command, input=stdin, capture_output=True, timeout=200, **options)
-    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    outputs = done.stdout, done.stderr
+    done.stdout, done.stderr = (data.decode().replace(os.linesep, "\n") for data in outputs)
     assert "Traceback" not in done.stderr, done.stderr
     assert (done.returncode == 0) == ok, done.stderr
     return done
@@ -79,3 +82,15 @@ def run(*arguments, stdin=b"", ok=True, **options):
 
 def python(code, *arguments, **options):
     return subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], **options)
+
+
+def limited(**limits):
+    """Options that start a process under these limits. Windows has none."""
+
+    def apply():
+        import resource
+
+        for name, value in limits.items():
+            resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (value, value))
+
+    return {} if sys.platform == "win32" else {"preexec_fn": apply}

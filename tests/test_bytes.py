@@ -3,7 +3,6 @@
 import gzip
 import io
 import random
-import resource
 import tarfile
 import zipfile
 
@@ -12,7 +11,7 @@ import pytest
 from searchnb import InputError, MemoryFile, Reader, ReadOptions
 from searchnb.files import decoding
 from searchnb.files.grids import MAX_COLUMNS
-from tests.helpers import NEWS, python
+from tests.helpers import NEWS, limited, python
 
 ROWS = NEWS[:4] + NEWS[-4:]
 ENGLISH = [("billing", f"invoice number {n} is overdue") for n in range(3000)]
@@ -151,6 +150,6 @@ def test_bombs_are_refused_under_a_cap_on_memory(tmp_path):
         *bombs,
         cwd=tmp_path,
         stdout=-1,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (700_000_000,) * 2),
+        **limited(DATA=700_000_000),
     )
     assert child.communicate()[0].decode().splitlines() == [f"{name} True" for name in bombs]

@@ -1,7 +1,6 @@
 import csv
 import json
 import os
-import resource
 import signal
 import subprocess
 import time
@@ -12,7 +11,7 @@ from wcwidth import wcswidth
 
 from searchnb import Classifier
 from searchnb.documents import MAX_CLASSES, MAX_TEXT
-from tests.helpers import NEWS, SEARCHNB, contents, counts, python, run, tree
+from tests.helpers import NEWS, SEARCHNB, contents, counts, limited, posix_only, python, run, tree
 
 TSV = "".join(f"{label}\t{text}\n" for label, text in NEWS)
 
@@ -91,11 +90,14 @@ def test_standard_input_is_answered_line_by_line(news):
 
 def test_a_closed_pipe_is_no_error(tmp_path):
     (tmp_path / "big.txt").write_text("央行降息\n" * 100_000)
-    command = f"{' '.join(SEARCHNB)} classify --file big.txt | head -1"
-    done = subprocess.run(command, shell=True, capture_output=True, text=True)
-    assert (done.stdout[:2], done.stderr) == ("财经", "")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*SEARCHNB, "classify", "--file", "big.txt"], **pipes) as child:
+        first = child.stdout.readline().decode()
+        child.stdout.close()
+        assert (first[:2], child.stderr.read()) == ("财经", b"")
 
 
+@posix_only
 def test_ctrl_c_during_index(news):
     before, pipes = tree(news.path), {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*SEARCHNB, "index", "-"], **pipes) as child:
@@ -238,14 +240,6 @@ def test_merge_takes_the_first_settings(make):
     assert counts(Classifier.open("both")) == counts(make(NEWS, stop_words=["新"]))
 
 
-def limited(**limits):
-    def apply():
-        for name, value in limits.items():
-            resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (value, value))
-
-    return {"preexec_fn": apply}
-
-
 def test_two_thousand_classes_with_few_descriptors():
     rows = "".join(f"c{i}\tword{i} and more{n}\n" for i in range(2000) for n in range(2))
     few = limited(NOFILE=256)
@@ -268,6 +262,7 @@ def test_limits_under_a_cap_on_memory():
     assert "limit" in run("index", "-", "--label-column", 1, stdin=rows, ok=False, **cap).stderr
 
 
+@posix_only
 def test_a_full_disk_changes_nothing(news):
     before = tree(news.path)
     assert "cannot write" in run("add", "新", "一句话", ok=False, **limited(FSIZE=2000)).stderr

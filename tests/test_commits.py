@@ -14,7 +14,7 @@ import pytest
 
 from searchnb import BusyError, Classifier, CollectionError
 from searchnb.store.whoosh.segments import salvage
-from tests.helpers import NEWS, ROOT, contents, counts, python, tree
+from tests.helpers import NEWS, ROOT, contents, counts, posix_only, python, tree
 
 FILE_OPERATIONS = ("open", "fsync", "replace", "mkdir", "unlink", "rmdir")
 START = [*NEWS[:6], *NEWS[16:20], ("独", "只有一条")]
@@ -285,6 +285,7 @@ except searchnb.CollectionError as error:
 """
 
 
+@posix_only
 def test_a_read_only_folder_classifies(news):
     subprocess.run(["chmod", "-R", "a+rX,a-w", news.path], check=True)
     output = python(READ_ONLY, news.path, stdout=subprocess.PIPE).communicate()[0].decode()

@@ -14,7 +14,7 @@ import pytest
 from searchnb import Classifier, CollectionError, DamageError, InputError
 from searchnb.store.manifest import seal
 from searchnb.store.whoosh import packing
-from tests.helpers import NEWS, QUERIES, contents, counts, tree
+from tests.helpers import NEWS, QUERIES, contents, counts, posix_only, tree
 
 
 def answers(path):
@@ -194,6 +194,7 @@ def test_a_pickle_in_a_table_of_contents_never_runs(make, tmp_path):
         "classes/2/MAIN.tmp",
     ],
 )
+@posix_only
 def test_links_never_lead_out_of_the_folder(make, tmp_path, name):
     path, outside = Path(make(NEWS[:2]).path), tmp_path / "outside"
     outside.mkdir()

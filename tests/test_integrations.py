@@ -2,9 +2,9 @@
 
 import os
 import pickle
-import signal
 
 import numpy as np
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from sklearn.base import clone
@@ -86,7 +86,7 @@ def test_dask_even_with_a_worker_killed_midway(make, files):
             submitted.append(submit(*arguments))
             if len(submitted) == 8:
                 submitted[1].result()
-                os.kill(victim, signal.SIGKILL)
+                psutil.Process(victim).kill()
             return submitted[-1]
 
         executor.submit = submit_and_kill

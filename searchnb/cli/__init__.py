@@ -126,7 +126,7 @@ def main() -> None:
     # numba imports SciPy if it can, at the cost of a tenth of a second. No kernel uses it.
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     for stream in filter(None, (sys.stdout, sys.stderr)):
-        stream.reconfigure(encoding=_encoding(stream.encoding), errors="backslashreplace")  # type: ignore[attr-defined]
+        stream.reconfigure(encoding=_encoding(stream.encoding), errors="backslashreplace")  # type: ignore[union-attr]
     end_as_on_ctrl_c()
     gc.set_threshold(200_000)  # documents make many objects and no cycles
     warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")

@@ -6,12 +6,13 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from searchnb.errors import InputError
+from searchnb.runtime import system
 
 
 @contextmanager
 def replacing(path: str) -> Iterator[BinaryIO]:
     """Write beside `path`, then take its place. A device or a pipe is written to directly."""
-    target = os.path.realpath(path)
+    target = system.long_path(os.path.realpath(path))
     temporary = f"{target}.{os.urandom(4).hex()}.part"
     try:
         if os.path.exists(path) and not os.path.isfile(path):
@@ -20,15 +21,17 @@ def replacing(path: str) -> Iterator[BinaryIO]:
             return
         with open(temporary, "xb") as file:
             if os.path.exists(target):
-                os.chmod(temporary, os.stat(target).st_mode & 0o777)
+                system.grant(file.fileno(), system.Access.of(os.stat(target)))
             yield file
             file.flush()
             os.fsync(file.fileno())
-        os.replace(temporary, target)
+        system.publish(temporary, target)
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+        held = system.WINDOWS and isinstance(error, PermissionError) and os.path.exists(target)
+        advice = "; close it, if it is open in another program" if held else ""
+        raise InputError(f"cannot write {path}: {error.strerror or error}{advice}") from error
     finally:
         with suppress(OSError):
             os.unlink(temporary)
