@@ -26,6 +26,8 @@ def test_python_examples_run(page, tmp_path):
 
 
 def run_page(page, tmp_path):
+    if sys.platform == "win32":
+        pytest.skip("the examples are for a POSIX shell")
     script = f'searchnb() {{ "{sys.executable}" -m searchnb "$@"; }}\n'
     script += blocks(page, "sh")
     environment = {name: value for name, value in os.environ.items() if name != "SEARCHNB_INDEX"}
@@ -86,5 +88,5 @@ def test_every_public_call_is_documented():
 
 
 def test_ci_runs_the_readmes_test_command():
-    (command,) = re.findall(r"^.*pytest$", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
+    (command,) = re.findall(r"^python3.*pytest$", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
     assert command in (ROOT / ".ci" / "run").read_text("utf-8")

@@ -63,6 +63,17 @@ def test_only_the_store_knows_whoosh():
     assert users == {"store"}
 
 
+def test_only_the_runtime_knows_the_systems_apart():
+    own = {"fcntl", "msvcrt", "portalocker", "resource", "mmap"}
+    users = {path.name for _, path in sources() for module in imports(path) if module in own}
+    assert users == {"system.py"}
+
+
+def test_nothing_takes_the_lock_that_all_cached_properties_share():
+    """A forked child may find it held for ever. `runtime.lazy` has none."""
+    assert [p.name for _, p in sources() if "@cached_property" in p.read_text("utf-8")] == []
+
+
 def test_only_the_public_nouns_are_loose_files():
     loose = {path.stem for path in PACKAGE.glob("*.py")}
     assert loose == {"__init__", "__main__", "documents", "errors", "prediction", "sklearn"}

@@ -112,8 +112,8 @@ def discard_if_unused(root: str, remove_folder: bool) -> None:
 
 def backup(collection: Collection, root: str) -> int:
     """Copy the newest commit's files beside `root`, then rename. Returns the commit's number."""
-    source, root = collection.folder, os.path.realpath(root)
-    if root.startswith(os.path.join(os.path.realpath(source.root), "")):
+    source, root = collection.folder, system.real_path(root)
+    if root.startswith(os.path.join(system.real_path(source.root), "")):
         raise CollectionError(f"{root} is inside the collection; choose another folder")
     copy = Folder(f"{root}.{os.urandom(4).hex()}.part", like=source)
     target = system.long_path(root)

@@ -12,7 +12,7 @@ from searchnb.runtime import system
 @contextmanager
 def replacing(path: str) -> Iterator[BinaryIO]:
     """Write beside `path`, then take its place. A device or a pipe is written to directly."""
-    target = system.long_path(os.path.realpath(path))
+    target = system.long_path(system.real_path(path))
     temporary = f"{target}.{os.urandom(4).hex()}.part"
     try:
         if os.path.exists(path) and not os.path.isfile(path):

@@ -141,6 +141,14 @@ def _sync_and_close(descriptor: int, sync: Callable[[int], object]) -> None:
         os.close(descriptor)
 
 
+def real_path(path: str) -> str:
+    """Without links, where the disk can tell. Some of Windows' cannot."""
+    try:
+        return os.path.realpath(path)
+    except OSError:
+        return os.path.abspath(path)
+
+
 def patiently(operation: Callable[P, R], *arguments: P.args, **options: P.kwargs) -> R:
     """Windows refuses to replace a file that is open, or to open one that is being replaced.
 
