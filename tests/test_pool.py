@@ -152,6 +152,17 @@ def test_an_append_touches_no_file_of_the_pool(news, monkeypatch):
     assert not [path for path in opened if ".pool_" in os.fsdecode(path)]
 
 
+def test_a_file_that_is_mapped_reads_like_a_small_one(make):
+    classifier, texts = make(), [f"{n} {'长' * 2000}" for n in range(200)]
+    classifier.pool.add((text, {"n": 1}) for text in texts)
+    assert pool_files(classifier.path)[0].stat().st_size > 2**20
+    pool = Classifier.open(classifier.path).pool
+    assert pool.next()[0].text in texts
+    assert seen(pool) == [(text, {"n": 1}, 1, "waiting", None) for text in texts]
+    assert pool.search("17").total == 1
+    assert Classifier.check(classifier.path, compact=True)
+
+
 def test_small_additions_share_a_file(make):
     classifier = make()
     for text in TEXTS[:10]:

@@ -10,7 +10,8 @@ from searchnb.runtime.arrays import Array
 from searchnb.scoring.scorer import Scorer
 from searchnb.store.pool import text_key
 
-DRAW_EVERY = 5  # one text in so many is drawn at random
+# One text in so many is drawn at random. Later draws are fewer, because they teach little by then.
+_EARLY, _EVERY_EARLY, _EVERY_LATER = 200, 5, 10
 
 
 def next_texts(
@@ -19,7 +20,7 @@ def next_texts(
     """Positions, and the reason for asking each. They depend on the commit alone."""
     draws, skips = (own[~np.isin(own, excluded)] for own in (pool.draws, pool.skips))
     turns = pool.total(ASKED) + np.arange(1, min(count, len(draws)) + 1)
-    due = (turns % DRAW_EVERY == 0) | at_random
+    due = (turns % np.where(turns <= _EARLY, _EVERY_EARLY, _EVERY_LATER) == 0) | at_random
     drawn, others = draws[: due.sum()], draws[due.sum() :]
     chosen = choose(
         pool.snapshot,

@@ -61,9 +61,10 @@ class PoolStatus:
 
 
 def class_sizes(snapshot: Snapshot) -> dict[str, int]:
-    """The classes that were named, then the others from the oldest, so that none changes place."""
-    entries = sorted(snapshot.manifest.classes, key=lambda entry: entry.number)
-    sizes = {entry.label: entry.documents for entry in entries if entry.label != NO_CLASS}
+    """The classes that were named, then the others in the order in which they came."""
+    numbers = [entry.number for entry in snapshot.manifest.classes]
+    by_age = sorted(zip(numbers, snapshot.labels, snapshot.sizes.tolist(), strict=True))
+    sizes = {label: size for _, label, size in by_age if label != NO_CLASS}
     return dict.fromkeys(snapshot.configuration.named_classes, 0) | sizes
 
 

@@ -106,7 +106,7 @@ class PoolFile:
         ends, data = self.table["end"], self._data
         starts = np.where(numbers > 0, ends[numbers - 1], 0) + self._start
         spans = zip(starts.tolist(), (ends[numbers] + self._start).tolist(), strict=True)
-        return (data[start:end] for start, end in spans)
+        return (bytes(data[start:end]) for start, end in spans)
 
     def texts(self, numbers: Array) -> list[str]:
         return [d.partition(_BETWEEN)[0].decode("utf-8", "replace") for d in self._bytes(numbers)]
