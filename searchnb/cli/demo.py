@@ -1,5 +1,6 @@
 """The `demo` command."""
 
+import os
 import shlex
 import tempfile
 from importlib.resources import as_file, files
@@ -33,13 +34,36 @@ _STEPS = [
 ]
 
 
+def _serve_sample(context: click.Context) -> None:
+    """The labelled headlines are its documents, and a hundred others its pool."""
+    from searchnb.classifier import Classifier
+    from searchnb.cli.serve import serve
+    from searchnb.files.inputs import MemoryFile
+    from searchnb.files.labelled import Reader
+
+    labelled, unlabelled = (
+        MemoryFile(name, (files("searchnb") / "sample" / name).read_bytes())
+        for name in ("headlines.tsv", "unlabelled.tsv")
+    )
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        with Classifier.create(os.path.join(folder, "demo")) as classifier:
+            classifier.add_many(Reader(labelled))
+            classifier.pool.add(unlabelled)
+        click.echo("The sample is model-written. What you do with it is discarded at Ctrl-C.")
+        context.invoke(serve, path=classifier.path, port=0, open_browser=True)
+
+
 @click.command()
+@click.option("--serve", is_flag=True, help="Open the workbench on the corpus, in a browser.")
 @click.pass_context
-def demo(context: click.Context) -> None:
+def demo(context: click.Context, serve: bool) -> None:
     """Show the main commands on a small built-in corpus. It leaves nothing behind.
 
     Example: searchnb demo
     """
+    if serve:
+        _serve_sample(context)
+        return
     group = context.find_root().command
     sample = files("searchnb") / "sample" / "headlines.tsv"
     with tempfile.TemporaryDirectory() as folder, as_file(sample) as path:

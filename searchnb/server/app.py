@@ -3,7 +3,7 @@
 from starlette.routing import BaseRoute, Router
 from starlette.types import ASGIApp
 
-from searchnb.server import api
+from searchnb.server import api, workbench
 from searchnb.server.access import Access
 from searchnb.server.reporting import Reporting, start_log
 from searchnb.server.service import Service
@@ -11,7 +11,7 @@ from searchnb.server.settings import Settings
 
 
 def all_routes(service: Service) -> list[BaseRoute]:
-    return [*api.routes(service)]
+    return [*api.routes(service), *workbench.routes(service)]
 
 
 def create_app(settings: Settings, metrics_folder: str | None = None) -> ASGIApp:
