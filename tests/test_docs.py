@@ -64,8 +64,9 @@ def test_the_page_on_embeddings_runs(tmp_path):
     assert found.labels == ["财经", "体育"]
 
 
-def test_the_guide_runs(tmp_path):
-    run_page("docs/guide.md", tmp_path)
+@pytest.mark.parametrize("page", ["docs/guide.md", "docs/guide.zh.md"])
+def test_the_guide_runs(page, tmp_path):
+    run_page(page, tmp_path)
     classes = Classifier.open(tmp_path / "indexes" / "both").info()["classes"]
     assert classes == {"体育": 4, "气象": 1, "财经": 5}
 
@@ -88,5 +89,7 @@ def test_every_public_call_is_documented():
 
 
 def test_ci_runs_the_readmes_test_command():
-    (command,) = re.findall(r"^python3.*pytest$", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
+    (command,) = re.findall(
+        r"^python3.*pytest$", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE
+    )
     assert command in (ROOT / ".ci" / "run").read_text("utf-8")
