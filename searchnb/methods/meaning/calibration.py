@@ -11,7 +11,7 @@ from searchnb.runtime.arrays import Array
 # loss for each text, less an amount that lets it stand where there are too few texts to tell.
 _TEMPERING, _TOLL, _BENEFIT_OF_DOUBT = 0.5, 0.003, 2.0
 # So much probability, on average over the documents, is kept back for texts that fit no class.
-_STRANGERS, _FLOOR_SLOPE, _FLOOR_TEXTS = 0.015, 0.5, 100
+_STRANGERS, _FLOOR_SLOPE, _FLOOR_TEXTS = 0.025, 0.5, 100
 
 
 def softmax(scores: Array) -> Array:
