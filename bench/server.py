@@ -34,7 +34,7 @@ from searchnb import Classifier
 SCALE = float(os.environ.get("SEARCHNB_BENCH_SCALE", 1))
 TOKEN = "bench"
 CONNECTIONS = 32
-ROUNDS, SECONDS = 3, max(round(4 * SCALE), 1)
+ROUNDS, SECONDS = 3, max(round(3 * SCALE), 1)
 SOAK_WRITES, SOAK_SECONDS = int(100_000 * SCALE), 900
 
 # Sends the lines of a file as bodies, in turn, and prints its figures as the last line.
@@ -147,8 +147,8 @@ def ours() -> Any:
     return started(*SEARCHNB, "serve", "-i", collection(), "--token", TOKEN, "--port")
 
 
-def theirs() -> Any:
-    return started(sys.executable, "-m", "bench.server_rivals", _model())
+def theirs(model: object) -> Any:
+    return started(sys.executable, "-m", "bench.server_rivals", model)
 
 
 class Client:
@@ -178,19 +178,20 @@ class Client:
 
 def answers() -> None:
     """One text a request, and a thousand."""
-    with ours() as (port, own), theirs() as (rival, other):
+    with ours() as own, theirs(_model()) as rival, theirs("stock") as stock:
         for batch, connections in [(1, CONNECTIONS), (1, 1), (1000, 4)]:
-            racers = {"searchnb": (port, "/api/classify"), "fastText": (rival, "/api/classify")}
+            racers = {"searchnb": (*own, "/api/classify"), "fastText": (*rival, "/api/classify")}
             if batch == 1:
-                racers["constant"] = rival, "/constant"
+                racers["constant"] = *stock, "/constant"
+                racers["constant, head and body in one packet"] = *rival, "/constant"
             loads: dict[str, list[Load]] = {name: [] for name in racers}
             spent: dict[str, list[float]] = {name: [] for name in racers}
             for length in [1, *[SECONDS if connections > 1 else 1] * ROUNDS]:
-                for name, (at, path) in racers.items():
-                    process = own if at == port else other
+                for name, (at, process, path) in racers.items():
                     before = sum(process.cpu_times()[:2])
                     loads[name].append(load := wrk(at, batch, connections, path, length))
-                    spent[name].append((sum(process.cpu_times()[:2]) - before) / load.requests)
+                    used = sum(process.cpu_times()[:2]) - before
+                    spent[name].append(used / max(load.requests, 1))
             found = {name: middle(rounds[1:]) for name, rounds in loads.items()}
             title = f"Texts a request: {batch:,}. Connections: {connections}."
             columns = "requests/s", "median ms", "p99 ms", "CPU µs a request"

@@ -141,6 +141,11 @@ def test_a_large_body_is_refused_before_it_is_sent(server):
     assert server.client.post("/api/classify", content=iter([body])).status_code == 200
 
 
+def test_a_reply_with_no_body_arrives(server):
+    for headers in ({}, {"Connection": "close"}):
+        assert server.stranger.head("/health", headers=headers).status_code == 200
+
+
 def test_an_endless_head_is_refused(server):
     with server.connect() as connection:
         connection.sendall(b"GET /health HTTP/1.1\r\nX: ".ljust(MAX_HEAD + 1, b"x"))

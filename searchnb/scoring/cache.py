@@ -112,7 +112,7 @@ class ScorerCache:
 
     def is_newest(self, scorer: object) -> bool:
         """Whether that scorer is of the newest commit. It takes no work to tell."""
-        return isinstance(scorer, Scorer) and scorer.corpus is self.collection.current()
+        return isinstance(scorer, Scorer) and scorer.corpus is self.collection.at_hand()
 
     def get_ready(self) -> None:
         """Work out the default method's whole sheet, and pass it on if commits came meanwhile."""

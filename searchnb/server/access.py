@@ -3,6 +3,7 @@
 import hmac
 import ipaddress
 import re
+from collections.abc import Awaitable
 from urllib.parse import parse_qs
 
 from starlette.requests import Request, cookie_parser
@@ -90,9 +91,9 @@ class Access:
         self._any_address = not is_loopback(settings.host)
         self._known_hosts: set[bytes] = set()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            return self._app(scope, receive, send)
         headers: Headers = dict(scope["headers"])
         if (host := headers.get(b"host", b"")) not in self._known_hosts:
             self._check_host(host)
@@ -101,11 +102,11 @@ class Access:
         if not hmac.compare_digest(headers.get(b"authorization", b""), self._bearer) and (
             reply := self._admit(scope, headers)
         ):
-            return await reply(scope, receive, send)
+            return reply(scope, receive, send)
         declared = int(headers.get(b"content-length", 0))
         if declared > MAX_BODY or b"transfer-encoding" in headers:
             receive = _limited(scope, receive, declared)
-        return await self._app(scope, receive, send)
+        return self._app(scope, receive, send)
 
     def _check_host(self, host: bytes) -> None:
         name = _host_name(host.decode("latin-1"))

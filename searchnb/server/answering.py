@@ -6,6 +6,8 @@ to a thread.
 """
 
 import asyncio
+import types
+from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -107,20 +109,22 @@ class Answerer:
         with suppress(CollectionError):  # it may have no documents yet
             await asyncio.to_thread(self._get_ready)
 
-    async def short(self, texts: list[str], choices: Choices) -> Answers:
+    @types.coroutine
+    def short(self, texts: list[str], choices: Choices) -> Generator[Any, None, Answers]:
+        """Await it. It is a generator because a bare `yield` is the cheapest way to give way."""
         batch = self._open.get(choices)
         if batch is None or len(batch.texts) >= _FULL_BATCH:
             batch = self._open[choices] = _Batch()
         start = len(batch.texts)
         batch.texts += texts
-        await asyncio.sleep(0)  # the other requests of this turn of the loop join in
+        yield  # the other requests of this turn of the loop join in
         if not (batch.answers or batch.in_thread):
             if self._open.get(choices) is batch:
                 del self._open[choices]
             self._start(batch, choices)
-        commit, results = (
-            await asyncio.shield(batch.in_thread) if batch.in_thread else batch.answers
-        )
+        if batch.in_thread:
+            batch.answers = yield from asyncio.shield(batch.in_thread)
+        commit, results = batch.answers
         return commit, results[start : start + len(texts)]
 
     def _start(self, batch: _Batch, choices: Choices) -> None:

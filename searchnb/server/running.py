@@ -19,7 +19,7 @@ from searchnb.classifier import Classifier
 from searchnb.errors import InputError, SearchNBError
 from searchnb.server.app import create_app
 from searchnb.server.connections import LimitedProtocol
-from searchnb.server.settings import Settings
+from searchnb.server.settings import YOUNG_OBJECTS, Settings
 
 _GRACE = 120  # seconds for the requests in flight, once the server is told to stop
 _BACKLOG = 2048
@@ -38,7 +38,7 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 def _worker(settings: Settings, metrics_folder: str | None) -> ASGIApp:
-    gc.set_threshold(200_000)  # requests make many objects and few cycles
+    gc.set_threshold(YOUNG_OBJECTS)
     return create_app(settings, metrics_folder)
 
 

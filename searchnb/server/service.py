@@ -1,6 +1,7 @@
 """What the routes of one worker share: the classifier, the writer and the side processes."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
@@ -58,6 +59,7 @@ class Service:
         """The server takes requests inside this block, and has finished them at its end."""
         writer = [] if self.read_only else [self._writer.process.run(bool)]
         await asyncio.gather(self.answerer.warm_up(), *writer)
+        gc.freeze()  # or each full collection would stop the answers to walk the loaded modules
         chores = asyncio.create_task(self._chores())
         try:
             yield

@@ -16,6 +16,10 @@ MAX_EXPLAINED = 100_000  # characters
 MAX_RESULTS = 1_000  # of a search, an audit or the history
 MAX_WAITING = 1_000  # requests in one queue
 
+# Between two garbage collections. With fewer, a batch sets one off; with many more, the arrays of
+# old commits pile up.
+YOUNG_OBJECTS = 10_000
+
 _TOKEN = re.compile("[!-~]+")
 
 

@@ -14,6 +14,7 @@ from searchnb.classifier import Classifier
 from searchnb.scoring.upkeep import catch_up
 from searchnb.server.errors import as_refusal, log
 from searchnb.server.reporting import start_log
+from searchnb.server.settings import YOUNG_OBJECTS
 
 _UPKEEP_SECONDS, _SECONDS_AFTER_FAILURE = 0.2, 10
 
@@ -53,7 +54,7 @@ def main(role: str, path: str, timeout: str) -> None:
     results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that no stray print is taken for one
     start_log()
-    gc.set_threshold(200_000)  # documents make many objects and no cycles
+    gc.set_threshold(YOUNG_OBJECTS)
     jobs: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_take_jobs, args=[jobs], daemon=True).start()
     classifier = None
