@@ -73,7 +73,7 @@ def check(collection: Collection, repair: bool, compact: bool) -> CheckReport:
 def _verify_files(snapshot: Snapshot, report: CheckReport) -> None:
     for name, checksum in snapshot.files():
         with report.noting():
-            data = snapshot.folder.read(name, checksum, mapped=True)
+            data = snapshot.folder.read(name, checksum, view=True)
             if checksum is None:
                 unseal(bytes(data), name)
 

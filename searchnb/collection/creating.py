@@ -128,7 +128,7 @@ def backup(collection: Collection, root: str) -> int:
             lay_out(copy)
             folders = {"", *FOLDERS}
             for name, checksum in snapshot.files():
-                content = source.read(name, checksum, mapped=True)
+                content = source.read(name, checksum, view=True)
                 if checksum is None:
                     unseal(bytes(content), name)
                 folders.add(os.path.dirname(name))

@@ -30,7 +30,7 @@ def _word_table(
     snapshot: "Snapshot", embedding: Embedding, attachments: Mapping[str, AttachmentEntry]
 ) -> WordTable:
     def read() -> WordTable:
-        data = snapshot.folder.read(entry.file(name), entry.checksum, mapped=True)
+        data = snapshot.folder.read(entry.file(name), entry.checksum, view=True)
         with suppress(ValueError, OverflowError):
             if (table := WordTable.unpacked(data)).dimensions == embedding.dimensions:
                 return table

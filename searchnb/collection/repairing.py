@@ -103,7 +103,7 @@ def _recover_manifest(folder: Folder, lose: Lose) -> tuple[Manifest, list[RunEnt
         data = folder.read(f"{COUNTS}/{number}.{REMOVALS.name}", None)
         removals.append(RunEntry(number, zlib.crc32(data), len(data) // 12, 4))
     for match in _matching(folder, SETTINGS, r"(\d+)\.([a-z0-9_]{1,80})\.data"):
-        data = folder.read(f"{SETTINGS}/{match[0]}", None, mapped=True)
+        data = folder.read(f"{SETTINGS}/{match[0]}", None, view=True)
         attachments[match[2]] = AttachmentEntry(int(match[1]), zlib.crc32(data))
     journal, commit = _recover_journal(folder)
     settings = SettingsEntry(max(_numbered(folder, SETTINGS, r"(\d+)\.json"), default=0), 0)
@@ -139,7 +139,7 @@ def _recover_configuration(folder: Folder, manifest: Manifest, lose: Lose) -> Co
 
 def _intact(folder: Folder, name: str, checksum: int) -> bool:
     with suppress(DamageError):
-        folder.read(name, checksum, mapped=True)
+        folder.read(name, checksum, view=True)
         return True
     return False
 

@@ -102,10 +102,10 @@ class Snapshot(Corpus):
             yield from ((f"{entry.folder}/{s.name}", s.checksum) for s in entry.segments)
 
     def attachment(self, name: str) -> Any:
-        """The bytes of an attached file, mapped if they are many."""
+        """The bytes of an attached file, as a view if they are many."""
         if not (entry := self.manifest.attachments.get(name)):
             raise DamageError(f"the attachment {name} is missing")
-        read = partial(self.folder.read, entry.file(name), entry.checksum, mapped=True)
+        read = partial(self.folder.read, entry.file(name), entry.checksum, view=True)
         return self.keep("attachment", entry, read)
 
     def fitted_data(self) -> Any:
@@ -123,7 +123,7 @@ class Snapshot(Corpus):
 
     def volume(self, entry: VolumeEntry) -> Volume:
         def read() -> Volume:
-            data = self.folder.read(entry.file, entry.checksum, mapped=True)
+            data = self.folder.read(entry.file, entry.checksum, view=True)
             return Volume.parse(data, entry.file)
 
         return self.keep("volume", entry, read)
@@ -169,7 +169,7 @@ class Snapshot(Corpus):
     def run(self, table: StoredTable, entry: RunEntry) -> Run:
         def read() -> Run:
             name, size = entry.file(table.name), entry.item_size
-            data = self.folder.read(name, entry.checksum, mapped=True)
+            data = self.folder.read(name, entry.checksum, view=True)
             if size not in (2, 4, 8) or len(data) != entry.cells * (8 + table.columns * size):
                 raise DamageError(f"{name} has the wrong size")
             keys = np.frombuffer(data, "<i8", entry.cells)

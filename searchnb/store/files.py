@@ -65,8 +65,8 @@ class Folder:
             raise
         return descriptor
 
-    def read(self, name: str, checksum: int | None, *, mapped: bool = False) -> Any:
-        """The file's bytes, if they have this checksum. With `mapped`, many come as a memoryview.
+    def read(self, name: str, checksum: int | None, *, view: bool = False) -> Any:
+        """The file's bytes, if they have this checksum. With `view`, many come as a memoryview.
 
         No file is mapped: one that is then copied over would crash the process, and Windows
         could not delete it.
@@ -75,7 +75,7 @@ class Folder:
         try:
             with open(self.open(name), "rb") as file:
                 size = os.fstat(file.fileno()).st_size
-                if mapped and size > 1 << 20:  # numpy asks for huge pages, which fill quicker
+                if view and size > 1 << 20:  # numpy asks for huge pages, which fill quicker
                     data = np.empty(size, np.uint8).data
                     data = data[: file.readinto(data)].toreadonly()
                 else:

@@ -168,7 +168,7 @@ def unseal(data: bytes, name: str) -> tuple[int, Any]:
 def _is_sound(segment: SegmentEntry) -> bool:
     deleted, size = segment.deleted, segment.documents
     inside = not deleted or 0 <= min(deleted) <= max(deleted) < size
-    return inside and 0 <= size < 1 << 31 and 0 <= segment.words < 1 << 52
+    return inside and 0 < size < 1 << 31 and 0 <= segment.words < 1 << 52
 
 
 def _class(row: list[Any]) -> ClassEntry:
