@@ -18,13 +18,13 @@ import numpy as np
 
 from searchnb.counts.peaks import PEAKS
 from searchnb.counts.sheet import DAMPED, text_scale, text_weight
+from searchnb.methods.weighted.evidence import KNOTS, between_knots
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.jit import Kernel, helper
 from searchnb.text.features import KIND_SHIFT, KINDS
 
 TERMS = 10  # of a cell; the row's own weight follows them
-_KNOTS = np.log(np.array([1.0, 3, 12, 100, 3000]))
-SHAPE = (KINDS, len(_KNOTS), TERMS + 1)
+SHAPE = (KINDS, len(KNOTS), TERMS + 1)
 _FLOORS = (0.08, 0.02)  # lower peaks change little, and most are lower
 
 _Terms = tuple[float, float, float, float, float, float, float, float, float, float]
@@ -33,10 +33,7 @@ _Terms = tuple[float, float, float, float, float, float, float, float, float, fl
 @helper
 def _place(key: int, documents: float) -> tuple[int, int, float]:
     """A feature's kind, the knot below log N(f), and how far that is towards the next."""
-    level, knot = min(math.log(documents), _KNOTS[-1]), 0
-    while level > _KNOTS[knot + 1]:
-        knot += 1
-    onward = (level - _KNOTS[knot]) / (_KNOTS[knot + 1] - _KNOTS[knot])
+    knot, onward = between_knots(documents)
     return min((key >> KIND_SHIFT) & 7, KINDS - 1), knot, onward
 
 

@@ -25,8 +25,8 @@ from searchnb.runtime.jit import Kernel, helper
 from searchnb.text.features import KIND_SHIFT, KINDS
 
 TERMS = 8
-_KNOTS = np.log(np.array([1.0, 3, 12, 100, 3000]))
-SHAPE = (KINDS, len(_KNOTS), TERMS)
+KNOTS = np.log(np.array([1.0, 3, 12, 100, 3000]))
+SHAPE = (KINDS, len(KNOTS), TERMS)
 
 _Row = tuple[float, float, float, float, float]
 _Terms = tuple[float, float, float, float, float, float, float, float]
@@ -82,13 +82,13 @@ def _terms(row: _Row, count: float, mass: float, size: float, width: float) -> _
 
 
 @helper
-def _between_knots(documents: float) -> tuple[int, float]:
+def between_knots(documents: float) -> tuple[int, float]:
     """The knot below log N(f), and how far it is towards the next."""
-    level = min(math.log(documents), _KNOTS[-1])
+    level = min(math.log(documents), KNOTS[-1])
     knot = 0
-    while level > _KNOTS[knot + 1]:
+    while level > KNOTS[knot + 1]:
         knot += 1
-    return knot, (level - _KNOTS[knot]) / (_KNOTS[knot + 1] - _KNOTS[knot])
+    return knot, (level - KNOTS[knot]) / (KNOTS[knot + 1] - KNOTS[knot])
 
 
 @Kernel
@@ -112,7 +112,7 @@ def weigh_cells(
         if row[0] <= 0:
             continue
         known[r] = 1
-        knot, onward = _between_knots(row[0])
+        knot, onward = between_knots(row[0])
         for t in range(TERMS):
             mixed[t] = (1 - onward) * weights[kind, knot, t] + onward * weights[kind, knot + 1, t]
         for i in range(starts[r], starts[r + 1]):
@@ -157,7 +157,7 @@ def sum_evidence(
             row = _summarise(starts[r], starts[r + 1], classes, values, scales, text, kind)
             if row[0] <= 0:
                 continue
-            knot, onward = _between_knots(row[0])
+            knot, onward = between_knots(row[0])
             x = scale * text_weight(repeats[r], DAMPED)
             amounts[text] += x
             for i in range(starts[r], starts[r + 1]):
@@ -166,7 +166,7 @@ def sum_evidence(
                 if place >= 0 and values[i, 0] > 0:
                     mass = values[i, 1] * scales[text, kind, c]
                     terms = _terms(row, values[i, 0], mass, sizes[text, c], widths[text])
-                    at = np.uint64(((place * KINDS + kind) * len(_KNOTS) + knot) * TERMS)
+                    at = np.uint64(((place * KINDS + kind) * len(KNOTS) + knot) * TERMS)
                     for t in range(TERMS):
                         sums[at + np.uint64(t)] += x * (1 - onward) * terms[t]
                         sums[at + np.uint64(TERMS + t)] += x * onward * terms[t]
