@@ -124,7 +124,7 @@ class WordTable:
         pairs = zip(_TYPES.items(), (keys, rows, weights, vectors), strict=True)
         self.arrays = {name: np.ascontiguousarray(a, dtype) for (name, dtype), a in pairs}
         for array in self.arrays.values():
-            array.flags.writeable = False  # as when read from a file, so that the kernel is compiled once
+            array.flags.writeable = False  # as when read from a file, so the kernel compiles once
         keys, rows, weights, vectors = self.arrays.values()
         # The kernel checks no bounds, so a stranger's table is checked here.
         if not (
