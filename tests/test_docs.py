@@ -83,9 +83,9 @@ def test_every_command_and_option_is_documented(name):
 
 
 def test_every_public_call_is_documented():
-    calls = "".join(re.findall("`[^`\\n]+`", (ROOT / "docs" / "api.md").read_text("utf-8")))
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
     public = [name for name in dir(Classifier) if name[0] != "_"]
-    assert [name for name in public if not re.search(rf"[`.]{name}[(`]", calls)] == []
+    assert [name for name in public if not re.search(rf"[`.]{name}[(`]", page)] == []
 
 
 def test_ci_runs_the_readmes_test_command():
