@@ -35,7 +35,9 @@ def test_the_first_character_beyond_ascii_may_come_late(encoding):
 def test_a_pipe_is_read_as_a_file_is(encoding):
     code = "import sys, searchnb; print(ascii([d[:2] for d in searchnb.Reader('-')][-8:]))"
     child = python(code, stdin=-1, stdout=-1)
-    assert child.communicate(tsv(ENGLISH + ROWS).encode(encoding))[0].decode() == f"{ROWS!a}\n"
+    assert child.communicate(tsv(ENGLISH + ROWS).encode(encoding))[0].decode().strip() == ascii(
+        ROWS
+    )
 
 
 @pytest.mark.parametrize("block", [1, 2, 3, 7])

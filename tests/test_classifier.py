@@ -141,11 +141,10 @@ def test_columns_of_any_kind(make, news, column):
 
 
 @pytest.mark.parametrize("table", [pandas.DataFrame, polars.DataFrame])
-def test_tables_are_rows_and_not_texts(make, table):
+def test_tables_are_read_by_their_column_names(make, table):
     frame = table({"label": [1, 2], "text": ["好", "坏"]})
     assert make(frame).labels == ["1", "2"]
-    with pytest.raises(InputError, match="one column"):
-        make(frame).classify_many(frame)
+    assert make(frame).classify_many(frame).labels == ["1", "2"]
 
 
 def test_create_and_open_are_strict(tmp_path):

@@ -104,6 +104,15 @@ def test_a_truncated_archive_is_refused(name):
         pairs(file(name, data[: 4620 if name == "a.tar" else len(data) * 2 // 3]))
 
 
+def test_a_tar_that_is_cut_between_two_files_is_refused():
+    data = packed("a.tar", FOLDERS).data
+    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+        last = archive.getmembers()[-1].offset
+    for end in last, last + 100:
+        with pytest.raises(InputError, match="cut short"):
+            pairs(file("a.tar", data[:end]))
+
+
 @pytest.mark.parametrize(
     "files",
     [

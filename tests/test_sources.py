@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import os
 
 import openpyxl
 import pytest
@@ -178,7 +179,7 @@ def test_class_folders_with_litter(tmp_path):
     reader = Reader(lay_out(tmp_path, files))
     expected = [("体育", "国足获胜\n晋级八强"), ("体育", "女排夺冠"), ("财经", "央行降息")]
     assert [(d.label, d.text) for d in reader] == expected
-    assert [name.split("/")[-1] for name, _ in reader.skipped] == [
+    assert [os.path.basename(name) for name, _ in reader.skipped] == [
         "empty.txt",
         "report.docx",
         "README.md",

@@ -109,6 +109,9 @@ def _tar_entries(file: File, stream: Any) -> Iterator[Entry]:
         if member.isfile():
             name = member.name.encode("utf-8", "surrogateescape")
             yield name, member.size, partial(archive.extractfile, member)
+    # tarfile takes a header that is missing or cut short for the empty block at the end.
+    if stream.tell() != archive.offset + tarfile.BLOCKSIZE:
+        raise EOFError("it is cut short")
 
 
 def _names(file: File, given: list[str | bytes], encoding: str | None) -> list[str]:
