@@ -200,4 +200,4 @@ def test_without_the_extra_it_says_how_to_get_it(monkeypatch):
     from searchnb.cli import cli
 
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert "pip install 'searchnb[serve]'" in str(CliRunner().invoke(cli, ["serve"]).exception)
+    assert "pip install '.[serve]'" in str(CliRunner().invoke(cli, ["serve"]).exception)

@@ -49,7 +49,7 @@ def serve(token: str | None, open_browser: bool, **options: Any) -> None:
     Example: searchnb serve -i indexes/news --port 8080
     """
     if not all(map(importlib.util.find_spec, _NEEDED)):
-        raise SearchNBError("the server needs an extra: pip install 'searchnb[serve]'")
+        raise SearchNBError("the server needs an extra: pip install '.[serve]' in the clone")
     from searchnb.server import running
     from searchnb.server.access import is_loopback
     from searchnb.server.settings import Settings, new_token

@@ -98,7 +98,7 @@ def _require_library() -> None:
     except PackageNotFoundError:
         recent = False
     if not recent:
-        raise InputError("a sentence encoder needs `pip install 'searchnb[encoder]'`")
+        raise InputError("a sentence encoder needs an extra: pip install '.[encoder]' in the clone")
 
 
 def _reason(error: Exception) -> str:
