@@ -1,11 +1,12 @@
 """The app factory."""
 
-from starlette.routing import BaseRoute, Router
+from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
 from searchnb.server import api, workbench
 from searchnb.server.access import Access
 from searchnb.server.reporting import Reporting, start_log
+from searchnb.server.routing import Router
 from searchnb.server.service import Service
 from searchnb.server.settings import Settings
 
