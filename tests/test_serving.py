@@ -1,7 +1,9 @@
 """What a long-lived reader and a deferring writer rely on."""
 
+import gc
 import random
 import threading
+import weakref
 
 import pytest
 
@@ -99,3 +101,17 @@ def test_maintain_merges_and_refits_while_writes_go_on(make, monkeypatch):
     assert Classifier.check(service.path).problems == []
     assert service.undo().added == 5
     assert service.undo(2).removed == 100 - len(set(removed[:-5]) & set(ROWS[100:200]))
+
+
+def test_old_commits_are_freed_without_the_garbage_collector(make):
+    classifier = make(ROWS[:500])
+    classifier.maintain()
+    gc.disable()
+    try:
+        old = weakref.ref(classifier._collection.current())
+        for row in ROWS[500:503]:
+            classifier.add(*row)
+            classifier.classify(row[1])
+        assert old() is None
+    finally:
+        gc.enable()

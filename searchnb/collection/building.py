@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -86,19 +86,20 @@ def _build_alike(job: Job, expected: dict[str, Any]) -> Built:
 class Builder:
     """Runs jobs here or on an executor, and hands the results back in order."""
 
-    def __init__(self, executor: Executor | None, accept: Callable[[Job, Built], None]) -> None:
-        self._executor, self._accept = executor, accept
+    def __init__(self, executor: Executor | None) -> None:
+        self._executor = executor
         self._running: deque[tuple[Job, Future[Built]]] = deque()
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: Job) -> Iterator[tuple[Job, Built]]:
+        """Yields the results that should be taken now."""
         if self._executor is None:
-            self._accept(job, build(job))
+            yield job, build(job)
         else:
             future = self._executor.submit(_build_alike, job, _edition(job.settings))
             self._running.append((job, future))
-            self.wait(leave=16)
+            yield from self.results(leave=16)
 
-    def wait(self, leave: int = 0) -> None:
+    def results(self, leave: int = 0) -> Iterator[tuple[Job, Built]]:
         while len(self._running) > leave:
             job, future = self._running.popleft()
-            self._accept(job, future.result())
+            yield job, future.result()

@@ -64,7 +64,7 @@ class Draft:
         self.classes = dict(base.classes)
         self.touched: set[str] = set()
         self.documents = base.manifest.documents
-        self._builder = Builder(executor, self._accept)
+        self._builder = Builder(executor)
         self._defer = defer
         self._carried: Iterable[Document] | None = None
         self.embedders: DraftEmbedders | None = None
@@ -139,7 +139,7 @@ class Draft:
         """A document that was added to this draft, even if it has been written out."""
         if key in self._pending[label]:
             return self._pending[label][key]
-        self._builder.wait()
+        self._wait()
         return next(self.base.indexes.find(self.classes[label], "keys", np.array([key])))
 
     def flush(self) -> None:
@@ -176,7 +176,9 @@ class Draft:
         for batch in batches(marked, lambda item: bulk(item[0]), SEGMENT_BULK):
             documents, counted = [d for d, _ in batch], sum(was for _, was in batch)
             slot, number = self.classes[label].slot, self.files.number()
-            self._builder.submit(Job(settings, tables, label, slot, number, documents, counted))
+            job = Job(settings, tables, label, slot, number, documents, counted)
+            for result in self._builder.submit(job):
+                self._accept(*result)
             if local and documents[counted:]:
                 added = class_batch(analyzer_for(settings), documents[counted:], label, slot)
                 for table in local:
@@ -197,6 +199,10 @@ class Draft:
         *kept, new = (segment for segment in entry.segments if segment.number not in numbers)
         segments = (*kept, new._replace(deleted=tuple(deleted)))
         self.classes[job.label] = entry._replace(segments=segments)
+
+    def _wait(self) -> None:
+        for result in self._builder.results():
+            self._accept(*result)
 
     def _accept(self, job: Job, built: Built) -> None:
         entry = self.classes[job.label]
@@ -220,7 +226,7 @@ class Draft:
 
     def _delete_doomed(self) -> None:
         if self._doomed:
-            self._builder.wait()
+            self._wait()
         while self._doomed:
             label, doomed = self._doomed.popitem()
             entry, keys = self.classes[label], np.fromiter(doomed, np.int64)
@@ -266,13 +272,13 @@ class Draft:
 
         self._carry_over()
         self._delete_doomed()
-        self._builder.wait()
+        self._wait()
         if self.embedders:
             texts = (d.text for pending in self._pending.values() for d in pending.values())
             self.embedders.prepare(texts, self.touched)
         for label in sorted(self.touched):
             self._settle(label, list(self._pending.pop(label, {}).values()))
-        self._builder.wait()
+        self._wait()
         settings = self.configuration.text
         for label in sorted(self.touched):
             entry = self.classes.pop(label)
