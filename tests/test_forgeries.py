@@ -28,6 +28,8 @@ def changed(content, place):
     "place",
     [
         ("commit", 2**31),
+        ("documents", 0),
+        ("classes", 0, 3, 1e308),
         ("classes", 0, 0, "z"),
         ("classes", 0, 5, 2, 1e308),
         ("classes", 0, 6, 0, 2, 2**63),

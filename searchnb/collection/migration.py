@@ -52,7 +52,7 @@ def parse_format_1(content: Any) -> tuple[Manifest, tuple[RunEntry, ...]]:
         removals = manifest.tables.pop(REMOVALS.name)
     except (TypeError, KeyError):
         raise DamageError(f"{MANIFEST} cannot be read") from None
-    return manifest._replace(documents=sum(e.documents for e in manifest.classes)), removals
+    return manifest, removals
 
 
 class Format1Snapshot(Snapshot):

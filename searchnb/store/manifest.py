@@ -175,6 +175,8 @@ def _class(row: list[Any]) -> ClassEntry:
     label, number, slot, generation, checksum, totals, segments = row
     if len(totals) != TOTALS_SHAPE[0] * TOTALS_SHAPE[1] or not 0 <= slot <= CLASS_MASK:
         raise ValueError(row)
+    if not 0 <= generation < 1 << 31:
+        raise ValueError(generation)
     segments = tuple(
         SegmentEntry._make((*map(int, fields), tuple(map(int, deleted))))
         for *fields, deleted in segments
@@ -182,7 +184,7 @@ def _class(row: list[Any]) -> ClassEntry:
     totals = tuple(map(int, totals))
     if min(totals) < 0 or max(totals) >> 52 or not all(map(_is_sound, segments)):
         raise ValueError(row)
-    label.encode()
+    label.encode()  # it is text, and has no lone surrogate
     return ClassEntry(label, int(number), int(slot), int(generation), checksum, totals, segments)
 
 
@@ -208,6 +210,10 @@ def parse_manifest(content: Any) -> Manifest:
         labels, slots = [entry.label for entry in classes], {entry.slot for entry in classes}
         if labels != sorted(set(labels)) or len(slots) < len(classes) or raw.commit >= 1 << 31:
             raise ValueError(labels)
+        sizes = [entry.documents for entry in classes]
+        documents = content.get("documents", sum(sizes))  # format 1 does not say
+        if not max(sizes, default=0) <= documents <= sum(sizes):
+            raise ValueError(documents)
         return Manifest(
             SettingsEntry(*map(int, raw.settings)),
             dict(raw.options),
@@ -220,7 +226,7 @@ def parse_manifest(content: Any) -> Manifest:
             Fit(*require(raw.fit, (dict, {str: count}, count))) if raw.fit else None,
             classes,
             tuple(VolumeEntry(*map(int, entry)) for entry in raw.journal),
-            raw.documents,
+            documents,
             raw.serial,
             raw.changes,
             raw.commit,
