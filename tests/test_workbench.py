@@ -234,8 +234,8 @@ def test_several_labels_from_a_file_that_has_some(bench, tmp_path):
     }
     go(page, "find?in=documents&q=late")
     click(page, "Add labels to 2 texts")
-    choose(page, "price")
-    click(page, "Save")
+    for key in "Enter", "ArrowDown", "ArrowDown", "ArrowDown", "Space", "Enter":
+        page.keyboard.press(key)  # the first finds nothing ticked, and must not mean "no class"
     expect(page.locator(".toast")).to_contain_text("Labelled 2 texts")
     assert labels(classifier)["came late"] == ["delivery", "price"]
 

@@ -91,8 +91,8 @@ export class Picker {
       return !typing; // a key that is held down must not label unread texts
     else if (key === "Enter" && overview.multi_label && !this.input.value) this.confirm();
     else if (key === "Enter") this.#take(active);
+    else if (key === " " && overview.multi_label && !this.input.value) this.#take(active);
     else if (typing) return false;
-    else if (key === " " && overview.multi_label) this.#take(active);
     else if (key === "/") this.input.focus();
     else if (/^[1-9]$/.test(key)) this.#take(this.#choices.find((choice) => choice.key === key));
     else return false;
@@ -208,7 +208,7 @@ export function pickLabels(title, ticked = []) {
       resolve(labels);
       dialog.close();
     };
-    const picker = new Picker(finish);
+    const picker = new Picker((labels) => labels.length && finish(labels)); // none has its button
     picker.offer([], ticked);
     const dialog = openDialog(
       title,

@@ -35,6 +35,7 @@ import { clearToast, toast } from "../parts/toast.js";
 
 const STEPS_KEPT = 500; // older ones are undone from the history
 const STRONG = 0.5;
+const SURE = 0.8;
 
 /** This window's steps, which outlive a reload. Undo never takes back another window's work. */
 const steps = {
@@ -60,6 +61,19 @@ const columns = (text) =>
       .filter(([, value]) => (value ?? "") !== "")
       .map(([name, value]) => h("div", "", h("dt", "", name), h("dd", "", String(value)))),
   );
+
+/** @param {string} text Bytes stand for width, since a Chinese character is wide and takes three. */
+const isShort = (text) => new TextEncoder().encode(text).length <= 240;
+
+/**
+ * The most doubtful text that is left may still be an easy one, and is then not called unsure.
+ * @param {PoolText} text
+ */
+function reasonFor({ state, reason, likely }) {
+  if (state === "skipped") return state;
+  const unsure = likely.every(({ probability }) => probability < SURE);
+  return reason === "doubtful" && !unsure ? "chosen" : reason;
+}
 
 class Desk {
   /** @type {Turn | undefined} */ #turn;
@@ -180,7 +194,7 @@ class Desk {
 
   /** @param {PoolText} text */
   #card(text) {
-    const reason = text.state === "skipped" ? "skipped" : text.reason;
+    const reason = reasonFor(text);
     return h(
       "article",
       { class: "card", "data-id": text.id },
@@ -230,7 +244,7 @@ class Desk {
       end,
       strength < STRONG ? "weak" : "",
     ]);
-    fill(this.#passage, marked(text.text, looks, text.text.length > 160 ? "" : "large"));
+    fill(this.#passage, marked(text.text, looks, isShort(text.text) ? "large" : ""));
     fill(this.#legend, words.length > 0 && [h("mark", "swatch"), t.speaksFor(label)]);
   }
 

@@ -120,13 +120,15 @@ export const en = {
     /** @type {OfCount} */ copies: (n) => `${figure(n)} equal texts`,
     reasons: {
       random: "Random check",
-      doubtful: "Chosen by the model",
+      doubtful: "Model is unsure",
+      chosen: "Chosen by the model",
       unfamiliar: "Something new",
       skipped: "Skipped",
     },
     why: {
       random: "Drawn at random, to measure the accuracy honestly.",
-      doubtful: "It is among the texts that the model is least sure of.",
+      doubtful: "Its label will teach the model much.",
+      chosen: "It is among the texts that the model is least sure of.",
       unfamiliar: "It is unlike the texts labelled so far.",
       skipped: "Skipped texts come back when nothing else waits.",
     },

@@ -107,13 +107,15 @@ export const zh = {
     copies: (n) => `${figure(n)} 条相同文本`,
     reasons: {
       random: "随机抽检",
-      doubtful: "模型挑选",
+      doubtful: "模型拿不准",
+      chosen: "模型挑选",
       unfamiliar: "没见过的内容",
       skipped: "已跳过",
     },
     why: {
       random: "随机抽取，用来如实估计准确率。",
-      doubtful: "它是模型最没有把握的文本之一。",
+      doubtful: "标注这条对模型很有帮助。",
+      chosen: "它是模型最没有把握的文本之一。",
       unfamiliar: "它和已标注的文本都不像。",
       skipped: "其他文本都标完后，跳过的文本会再次出现。",
     },
