@@ -240,6 +240,7 @@ def test_merge_takes_the_first_settings(make):
     assert counts(Classifier.open("both")) == counts(make(NEWS, stop_words=["新"]))
 
 
+@posix_only
 def test_two_thousand_classes_with_few_descriptors():
     rows = "".join(f"c{i}\tword{i} and more{n}\n" for i in range(2000) for n in range(2))
     few = limited(NOFILE=256)

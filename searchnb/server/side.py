@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, BinaryIO
 
 from searchnb.classifier import Classifier
 from searchnb.scoring.upkeep import catch_up
@@ -19,11 +19,11 @@ from searchnb.server.settings import YOUNG_OBJECTS
 _UPKEEP_SECONDS, _SECONDS_AFTER_FAILURE = 0.2, 10
 
 
-def _take_jobs(jobs: "SimpleQueue[Any]") -> None:
+def _take_jobs(pipe: BinaryIO, jobs: "SimpleQueue[Any]") -> None:
     """A thread of its own notices the server's end even during a job. Commits are atomic."""
     try:
         while True:
-            jobs.put(pickle.load(sys.stdin.buffer))
+            jobs.put(pickle.load(pipe))
     finally:
         os._exit(0)
 
@@ -53,10 +53,14 @@ def main(role: str, path: str, timeout: str) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that no stray print is taken for one
+    # On Windows, a library that looks at standard input as it loads would wait for the next job.
+    pipe = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
     start_log()
     gc.set_threshold(YOUNG_OBJECTS)
     jobs: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_take_jobs, args=[jobs], daemon=True).start()
+    threading.Thread(target=_take_jobs, args=[pipe, jobs], daemon=True).start()
     classifier = None
     while True:
         function, arguments = jobs.get()
