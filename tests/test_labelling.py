@@ -9,7 +9,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from searchnb import Classifier, InputError, ReadOptions
+from searchnb import Classifier, InputError, Reader, ReadOptions
 from searchnb.evaluation.estimate import Check, Stage, estimate_from
 from tests.helpers import NEWS, corpus, made_up, run
 
@@ -383,3 +383,12 @@ def test_the_commands_lead_from_a_file_to_answers(tmp_path):
     assert (status["labelled"], status["waiting"], status["no_class"]) == (32, 32, 2)
     rows = map(json.loads, (tmp_path / "all.jsonl").read_text("utf-8").splitlines())
     assert sum(row["labelled_by"] == "person" for row in rows) == 32
+
+
+@pytest.mark.parametrize("name", ["pool.csv", "pool.xlsx", "pool.jsonl"])
+def test_indexing_the_pools_table_learns_no_guess_of_the_model(make, tmp_path, name):
+    classifier, given = make(), [*NEWS[::8], ((), NEWS[1][1])]
+    classifier.pool.add([text for _, text in NEWS])
+    classifier.add_many(given)
+    classifier.pool.write(tmp_path / name)
+    assert {document[:2] for document in Reader(tmp_path / name)} == set(given)

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 DUMP_ID = "searchnb_id"  # an `id` column is often a mere row number, so only this one is trusted
+LABELLED_BY = "labelled_by"  # in the table of a pool: "person" or "model"
 TITLE_ROWS = 12  # how far down a header may stand
 
 # An earlier pattern wins over a later one. Two columns that match one pattern are ambiguous.

@@ -11,7 +11,7 @@ from searchnb.errors import InputError
 from searchnb.files.columns import Columns, SourceTable, text_reader
 from searchnb.files.frames import python_grid
 from searchnb.files.grids import Grid, cell_text
-from searchnb.files.headers import DUMP_ID, answer_columns, named
+from searchnb.files.headers import DUMP_ID, LABELLED_BY, answer_columns, named
 from searchnb.files.labels import SHEET_ID, LabelReader, flag, separator_in
 from searchnb.files.options import ReadOptions
 from searchnb.files.reading import Reading
@@ -114,6 +114,8 @@ def table_documents(
     text_of, labels_of = text_reader(columns.texts, clean), label_reader(table, columns, reading)
     says_none = options.no_class_label is not None or SHEET_ID in (table.header or ())
     unfinished, header = is_unfinished(table), None if grid.keys else table.header
+    names = table.header or []
+    given_by = names.index(LABELLED_BY) if {LABELLED_BY, "probability"} <= set(names) else None
     rows = several = 0
     for line, cells in table.rows(columns.texts):
         if cells == header:
@@ -126,6 +128,11 @@ def table_documents(
             if id is not None:
                 valid_name(id, "id")
             rows += 1
+            if given_by is not None:  # a pool's table, whose other rows hold the model's guesses
+                if cell_text(cells[given_by]).strip() != "person":
+                    reading.unlabelled += 1
+                    continue
+                labels = labels or ()
             if labels and len(labels) == 1 and text:
                 yield Document(labels[0], text, id)
             elif not text:

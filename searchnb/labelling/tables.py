@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from searchnb.collection.pool import PoolState
-from searchnb.files.headers import plain
+from searchnb.files.headers import LABELLED_BY, plain
 from searchnb.files.labels import joined
 from searchnb.files.writing import output_format, write_table
 from searchnb.labelling.texts import Progress
@@ -14,7 +14,7 @@ from searchnb.scoring.predicting import predict_many
 from searchnb.scoring.scorer import Scorer
 from searchnb.store.pool import PoolFile
 
-_OURS = ("text", "label", "labelled_by", "probability")
+_OURS = ("text", "label", LABELLED_BY, "probability")
 _MOST_PROBABILITIES = 2_000_000  # in memory at once
 
 
