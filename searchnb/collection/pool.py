@@ -139,7 +139,7 @@ class PoolState:
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "PoolState":
-        return snapshot.memo(cls, lambda: cls(snapshot))
+        return snapshot.memo("pool", lambda: cls(snapshot))
 
     @property
     def snapshot(self) -> Snapshot:
@@ -231,7 +231,7 @@ class PoolState:
         latest = dict.fromkeys(k for _, keys in self.notes(SKIPPED)[::-1] for k in keys[::-1])
         at = positions_in(self.index.keys, np.array(list(latest), np.int64)[::-1])
         at = at[at >= 0]
-        return at[~self.labelled[at]]  # type: ignore[no-any-return]
+        return at[~self.labelled[at]]
 
     @lazy
     def skipped(self) -> Array:

@@ -102,7 +102,7 @@ def locate(pool: PoolState, ids: str | Iterable[str], *, strict: bool = True) ->
     positions = positions_in(pool.index.keys, np.array(list(map(id_key, listed)), np.int64))
     if strict and (positions < 0).any():
         raise InputError(f"the pool has no text with id {listed[positions.argmin()]!r:.40}")
-    return positions[positions >= 0]  # type: ignore[no-any-return]
+    return positions[positions >= 0]
 
 
 def valid_count(name: str, value: Any, least: int = 1) -> int:

@@ -56,7 +56,7 @@ class RescoredPredictions(Predictions):
             yield self._answer(self._texts[start : start + self._block])
 
     @lazy
-    def _rows(self) -> Array:  # type: ignore[override]
+    def _rows(self) -> Array:
         rows = np.empty((len(self), len(self.classes) + 1))
         for number, part in enumerate(self._parts()):
             rows[number * self._block :][: len(part)] = part._rows
