@@ -30,7 +30,7 @@ def label(server, text):
 def side_processes(server, role):
     found = []
     for child in server.children():
-        with suppress(psutil.NoSuchProcess):
+        with suppress(psutil.Error, OSError):  # it has ended, or on Windows is not ready yet
             found += [child] * (role in child.cmdline())
     return found
 
