@@ -70,6 +70,7 @@ def test_local_workers(make, files):
     assert_same_through_the_cli(files, make(Reader(files)), "--workers", 2)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="a local cluster does not start under Wine")
 def test_dask_even_with_a_worker_killed_midway(make, files):
     expected, spread = make(Reader(files)), make()
     options = {
