@@ -17,7 +17,7 @@ import numpy as np
 from searchnb.counts.slots import GONE, empty_slots, insert, look_up
 from searchnb.counts.statistics import MAX_REPEATS
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.jit import Kernel, helper
+from searchnb.runtime.jit import Kernel, helper, prefetch
 from searchnb.text.analyzer import Features
 from searchnb.text.features import KIND_SHIFT, TELLING, WORD, count_features
 
@@ -33,6 +33,7 @@ Packed = tuple[Array, Array, Array, int, int, int]  # a sheet, as the kernels ta
 
 _MOST_PATCHES = 1 << 16
 _DENSE = -1
+_ROWS_AHEAD = 32
 _AHEAD = 12  # floats past a row's start that are fetched early, as a row may cross a cache line
 
 
@@ -139,6 +140,12 @@ def soften(scores: Array, width: int) -> int:
 
 
 @helper
+def _prefetch_row(data: Array, place: int) -> None:
+    prefetch(data, place)
+    prefetch(data, place + _AHEAD)
+
+
+@helper
 def add_up(
     starts: Array,
     keys: Array,
@@ -154,26 +161,26 @@ def add_up(
     """
     width = class_terms.shape[2]
     out = np.zeros((len(starts) - 1, width + 1))
-    lengths = np.empty(2 * len(places), np.int32)  # the second half is never read
-    for i in range(len(places)):
-        at = np.uint64(max(places[i], 0))  # fetches the rows ahead, as in `look_up`
-        lengths[i] = data[at + np.uint64(1)]
-        lengths[len(places) + i] = data[at + np.uint64(_AHEAD)] > 0
+    for i in range(min(_ROWS_AHEAD, len(places))):
+        _prefetch_row(data, places[i])
     for text in range(len(starts) - 1):
         scores = out[text]
         rows, telling = 0.0, 0
         for i in range(starts[text], starts[text + 1]):
+            if i + _ROWS_AHEAD < len(places):
+                _prefetch_row(data, places[np.uint64(i + _ROWS_AHEAD)])
             if places[i] < 0:
                 continue
+            length = int(data[np.uint64(places[i] + 1)])
             at = np.uint64(places[i] + 2)  # unsigned indexes spare numba's wrap-around test
             x = np.float64(text_weight(repeats[i], weighing))
             rows += x * data[places[i]]
             telling |= keys[i] & TELLING
-            if lengths[i] == _DENSE:
+            if length == _DENSE:
                 for c in range(width):
                     scores[np.uint64(c)] += x * data[at + np.uint64(c)]
             else:
-                for j in range(lengths[i]):
+                for j in range(length):
                     pair = at + np.uint64(2 * j)
                     scores[np.uint32(data[pair])] += x * data[pair + np.uint64(1)]
         scale = text_scale(keys, repeats, starts[text], starts[text + 1], weighing)

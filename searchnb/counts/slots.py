@@ -6,8 +6,9 @@ A slot holds 31 bits that check the key, then the place; or -1. Other bits choos
 import numpy as np
 
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.jit import Kernel, helper
+from searchnb.runtime.jit import Kernel, helper, prefetch
 
+_AHEAD = 48  # keys; so the processor waits for many cache misses at once
 GONE = 0xFFFFFFFF  # the place, in a table of patches, of a feature that no longer has a row
 
 
@@ -53,12 +54,13 @@ def insert(slots: Array, keys: Array, places: Array) -> int:
 @helper
 def look_up(slots: Array, patches: Array, keys: Array, mask: int) -> Array:
     """The place of each key's row, or -1. What `patches` says of a key holds."""
-    # The first loop has no branch, so the processor waits for many cache misses at once.
     places = np.empty(len(keys), np.int64)
+    for i in range(min(_AHEAD, len(keys))):
+        prefetch(slots, _home(keys[i] & mask, len(slots)))
     for i in range(len(keys)):
-        places[i] = slots[np.uint64(_home(keys[i] & mask, len(slots)))]
-    for i in range(len(keys)):
-        found = places[i]
+        if i + _AHEAD < len(keys):
+            prefetch(slots, _home(keys[np.uint64(i + _AHEAD)] & mask, len(slots)))
+        found = slots[np.uint64(_home(keys[i] & mask, len(slots)))]
         if (found >= 0) & (found >> 32 != _check(keys[i] & mask)):
             found = slots[np.uint64(_probe(slots, keys[i] & mask))]
         places[i] = (found & 0xFFFFFFFF) | (found >> 63)

@@ -10,9 +10,11 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, serialize
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.core import caching, cgutils, serialize
+from numba.extending import intrinsic, overload, register_jitable
 
+from searchnb.runtime.jit import prefetch
 from searchnb.runtime.locking import CacheLock, loading
 
 
@@ -61,6 +63,22 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(Exception):  # saving reads the index first
             super().save_overload(signature, compiled)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        item = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [item, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.int64), emit
+
+
+overload(prefetch)(lambda array, index: lambda array, index: _prefetch(array, index))
 
 
 def register(helper: Callable[..., Any]) -> None:

@@ -26,6 +26,10 @@ def helper(function: Callable[P, R]) -> Callable[P, R]:
     return function
 
 
+def prefetch(array: Any, index: int) -> None:
+    """In a compiled kernel, start to fetch an item from memory. Any index is harmless."""
+
+
 def compiling() -> bool:
     """Whether this process has gone over to compiled kernels."""
     return _spent > _LOAD_MICROSECONDS
