@@ -46,8 +46,10 @@ class Measuring(Answering):
             folds: Cross-validate with this many, in place of leave-one-out.
             min_probability: As for `classify`.
             precision: As for `classify`.
-            label_column: As for `add_many`, and so are `text_column`, `id_column` and
-                `label_separator`.
+            label_column: As for `add_many`.
+            text_column: As for `add_many`.
+            id_column: As for `add_many`.
+            label_separator: As for `add_many`.
 
         >>> clf.evaluate([("体育", "主队晋级决赛"), ("体育", "银行降息")]).accuracy
         0.5

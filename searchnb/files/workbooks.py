@@ -168,13 +168,15 @@ def _xls_sheets(data: IO[bytes]) -> list[_Sheet]:
         return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
     def rows(title: str) -> Iterator[Row]:
-        sheet = book.get_sheet_by_name(title)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=False)
         every = sheet.to_python(False, preserve_errors=True, empty_as_none=True)
         return ((number, list(map(value, cells))) for number, cells in enumerate(every, 1))
 
     def merged(title: str) -> Merged:
         found: Merged = {}
-        for (first, column), (last, _) in book.get_sheet_by_name(title).merged_cell_ranges:
+        for (first, column), (last, _) in book.get_sheet_by_name(
+            title, load_merged_cells=True
+        ).merged_cell_ranges:
             found.setdefault(first + 1, []).append((column, last + 1))
         return found
 
