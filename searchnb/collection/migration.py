@@ -17,7 +17,7 @@ from searchnb.store.files import Folder
 from searchnb.store.journal import NO_FILE, REMOVED, Event, Journal, Volume
 from searchnb.store.manifest import MANIFEST, Manifest, RunEntry, parse_manifest
 
-_COUNTING = 4_146_016_074  # the second part of the fingerprint, which format 1 did not store
+_COUNTING = 1_139_096_279  # the second part of the fingerprint, which format 1 did not store
 
 
 class _Removals(NamedTuple):

@@ -35,7 +35,8 @@ def _of_counting() -> int:
     analyzer = Analyzer(Settings("whitespace"))
     codes, checksum = np.array(list(map(ord, _PROBE)), np.int32), zlib.crc32(SCRIPTS.tobytes())
     for statistic in STATISTICS.values():
-        features = analyzer.features(codes, 1, statistic.kinds)
-        for array in statistic.count(features, np.zeros(1, np.int64)):
-            checksum = zlib.crc32(array.astype("<i8").tobytes(), checksum)
+        # A lone word has all the mass, so it shows the units that rounding hides in the rest.
+        for probe, kinds in ((codes, statistic.kinds), (codes[:2], 1)):
+            for array in statistic.count(analyzer.features(probe, 1, kinds), np.zeros(1, np.int64)):
+                checksum = zlib.crc32(array.astype("<i8").tobytes(), checksum)
     return zlib.crc32(signatures(codes[:9], 1).astype("<i8").tobytes(), checksum)
