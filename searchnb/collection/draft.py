@@ -230,11 +230,12 @@ class Draft:
         while self._doomed:
             label, doomed = self._doomed.popitem()
             entry, keys = self.classes[label], np.fromiter(doomed, np.int64)
-            found = [self.base.indexes.locate(entry, s, "keys", keys) for s in entry.segments]
-            if sum(map(len, found)) != len(doomed):
+            found = dict(self.base.indexes.locate(entry, "keys", keys, len(keys)))
+            if sum(map(len, found.values())) != len(doomed):
                 raise DamageError(f"the index of {label} lacks a document")
-            pairs = zip(entry.segments, found, strict=True)
-            segments = tuple(s._replace(deleted=(*s.deleted, *numbers)) for s, numbers in pairs)
+            segments = tuple(
+                s._replace(deleted=(*s.deleted, *found.get(s, ()))) for s in entry.segments
+            )
             self.classes[label] = entry._replace(segments=segments)
             analyzer = analyzer_for(self.configuration.text)
             for documents in batches(doomed.values(), bulk, SEGMENT_BULK):

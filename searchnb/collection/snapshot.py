@@ -270,5 +270,9 @@ class Snapshot(Corpus):
             return {}
         hashes = np.array(keys, np.int64)
         cells = self.cells(self.table(PRESENCE).select(unique(document_features(hashes))))
-        holders = (self.manifest.classes[position] for position in unique(cells.classes))
-        return {d.key: d for entry in holders for d in self.indexes.find(entry, "keys", hashes)}
+        held = np.bincount(cells.classes, cells.values[:, 0])
+        return {
+            document.key: document
+            for c in np.flatnonzero(held).tolist()
+            for document in self.indexes.find(self.manifest.classes[c], "keys", hashes, held[c])
+        }

@@ -1,5 +1,6 @@
 """The class indexes of a collection: reading them through a cache, and finding documents."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -64,13 +65,23 @@ class Indexes:
                 yield from self.read(entry, segment)
 
     def locate(
-        self, entry: ClassEntry, part: SegmentEntry, column: str, hashes: Array
-    ) -> list[int]:
-        """The numbers of the live documents whose `keys` or `text_hashes` are among these."""
-        numbers = np.flatnonzero(np.isin(getattr(self.segment(entry, part), column), hashes))
-        deleted = set(part.deleted)
-        return [number for number in numbers.tolist() if number not in deleted]
+        self, entry: ClassEntry, column: str, hashes: Array, expected: float = math.inf
+    ) -> Iterator[tuple[SegmentEntry, list[int]]]:
+        """By segment, the numbers of the live documents whose `keys` or `text_hashes` are these.
 
-    def find(self, entry: ClassEntry, column: str, hashes: Array) -> Iterator[Document]:
-        for part in entry.segments:
-            yield from self.segment(entry, part).documents(self.locate(entry, part, column, hashes))
+        The newest segment comes first, and the older ones are not read once `expected` are found.
+        """
+        for part in reversed(entry.segments):
+            if expected <= 0:
+                return
+            found = np.flatnonzero(np.isin(getattr(self.segment(entry, part), column), hashes))
+            deleted = set(part.deleted)
+            if numbers := [number for number in found.tolist() if number not in deleted]:
+                expected -= len(numbers)
+                yield part, numbers
+
+    def find(
+        self, entry: ClassEntry, column: str, hashes: Array, expected: float = math.inf
+    ) -> Iterator[Document]:
+        for part, numbers in self.locate(entry, column, hashes, expected):
+            yield from self.segment(entry, part).documents(numbers)
