@@ -15,6 +15,7 @@ from searchnb.counts.table import Run
 from searchnb.documents import Document, digest
 from searchnb.errors import InputError
 from searchnb.runtime.arrays import Array
+from searchnb.runtime.jit import foresee
 from searchnb.text.analyzer import Analyzer, Settings, analyzer_for
 from searchnb.text.normalise import TEXT_BREAK
 
@@ -50,6 +51,7 @@ def build(job: Job) -> Built:
 
     analyzer = analyzer_for(job.settings)
     batch = class_batch(analyzer, job.documents, job.label, job.slot)
+    foresee(15 * len(batch.codes))
     words = analyzer.words(batch.codes, len(job.documents))
     text_hashes = hash_texts(analyzer, batch.texts)
     data = pack_segment(job.number, job.documents, words, batch.keys, text_hashes)

@@ -12,6 +12,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import caching, cgutils, serialize
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, overload, register_jitable
 
 from searchnb.runtime.jit import prefetch
@@ -54,7 +55,10 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # numba would first import all that it can compile, which takes twice as long as the
+            # rest of loading. Our machine code needs only its allocator.
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         except Exception:  # unpickling damaged bytes can raise anything
             with suppress(OSError):
                 self.flush()

@@ -35,6 +35,13 @@ def compiling() -> bool:
     return _spent > _LOAD_MICROSECONDS
 
 
+def foresee(microseconds: int) -> None:
+    """Say how long a job of several kernels would take to interpret, so that none is in vain."""
+    global _spent
+    if microseconds > _LOAD_MICROSECONDS:
+        _spent += microseconds
+
+
 class Kernel(Generic[P, R]):
     """An entry point from Python: `Kernel(f).sized(microseconds)(*arguments)`."""
 
