@@ -106,9 +106,11 @@ def _free_steps(
     return free
 
 
-def _plan(snapshot: Snapshot, number: int, several: bool) -> tuple[list[_Step], int]:
+def _plan(
+    snapshot: Snapshot, number: int, gone: dict[int, Document], several: bool
+) -> tuple[list[_Step], int]:
     """The steps to take back, and how many documents must be left alone."""
-    events, gone = snapshot.journal.of_commit(number), removed_by(snapshot, number)
+    events = snapshot.journal.of_commit(number)
     subjects = {event.content: event.subject for event in events}
     pasts: dict[int, dict[int, list[Event]]] = defaultdict(lambda: defaultdict(list))
     for event in snapshot.journal.about([*subjects.values(), *subjects]):
@@ -161,8 +163,8 @@ def undo_in(transaction: Transaction, number: int | None) -> Undone:
     base, commit = transaction.base, _target(transaction.base, number)
     result = Undone(transaction.number, commit.number)
     configuration = _restore_settings(transaction, result)
-    several = configuration.multi_label
-    plan, result.left_alone = _plan(base, commit.number, several)
+    several, gone = configuration.multi_label, removed_by(base, commit.number)
+    plan, result.left_alone = _plan(base, commit.number, gone, several)
     if several != base.configuration.multi_label and not _switchable(base, plan, several):
         configuration = configuration._replace(multi_label=not several)
         result.settings.remove("multi_label")
@@ -174,7 +176,7 @@ def undo_in(transaction: Transaction, number: int | None) -> Undone:
     transaction.undoes, transaction.forced = commit.number, True
     transaction.pooled = result.pooled = 0 if commit.undone_by else -commit.pooled
     transaction.configure(configuration)
-    result.added, result.removed = _take_back(transaction, plan, removed_by(base, commit.number))
+    result.added, result.removed = _take_back(transaction, plan, gone)
     return result
 
 
