@@ -48,6 +48,14 @@ def in_disguise(rows):
     return [(label, " ".join(map(disguised, text.split()))) for label, text in rows]
 
 
+def disguised_vectors(seed=0):
+    """The disguised words, and each topic's own name in the middle of its words."""
+    vectors = {disguised(word): vector for word, vector in word_vectors(seed).items()}
+    for topic in TOPICS:
+        vectors[topic] = np.mean([vectors[disguised(f"{topic}{n}")] for n in range(WORDS)], axis=0)
+    return vectors
+
+
 def save_encoder(folder, seed=0):
     """A real sentence-transformers model, which takes the mean of the disguised words' vectors."""
     pytest.importorskip("sentence_transformers", reason="the `encoder` extra is not installed")
@@ -55,10 +63,7 @@ def save_encoder(folder, seed=0):
     from sentence_transformers.sentence_transformer.modules import StaticEmbedding
     from tokenizers import Tokenizer, models, pre_tokenizers
 
-    vectors = {"[UNK]": np.ones(DIMENSIONS, "f4")}
-    vectors |= {disguised(word): vector for word, vector in word_vectors(seed).items()}
-    for topic in TOPICS:
-        vectors[topic] = np.mean([vectors[disguised(f"{topic}{n}")] for n in range(WORDS)], axis=0)
+    vectors = {"[UNK]": np.ones(DIMENSIONS, "f4")} | disguised_vectors(seed)
     tokenizer = Tokenizer(models.WordLevel({w: n for n, w in enumerate(vectors)}, "[UNK]"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     module = StaticEmbedding(tokenizer, np.array(list(vectors.values())))

@@ -131,7 +131,7 @@ def test_a_kill_at_any_file_operation_leaves_the_old_or_the_new_state(
         Classifier.open(path).add("独", "之后再写")
         named = Classifier.open(path)._collection.current().manifest
         files = {name for entry in named.classes for name in entry.files()}
-        assert {str(name) for name in tree(path) if name.parts[0] == "classes"} <= files
+        assert {name.as_posix() for name in tree(path) if name.parts[0] == "classes"} <= files
     assert number > 2
 
 

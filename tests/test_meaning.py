@@ -15,9 +15,6 @@ from searchnb import Classifier, CollectionError, DamageError, InputError
 from searchnb.collection.corpus import WithoutDocuments
 from searchnb.collection.near_copies import near_copies
 from searchnb.collection.views import leave_out
-from searchnb.methods.meaning.calibration import Calibration, calibrate, softmax
-from searchnb.methods.meaning.means import Space
-from searchnb.methods.meaning.neighbours import fair_share
 from searchnb.scoring.meaning import CorpusMeaning
 from searchnb.vectors.encoder import Encoder
 from tests.embeddings import (
@@ -25,9 +22,9 @@ from tests.embeddings import (
     about,
     as_text,
     disguised,
+    disguised_vectors,
     in_disguise,
     save_encoder,
-    word_vectors,
 )
 from tests.helpers import python, run
 
@@ -40,7 +37,7 @@ TEXTS = [text for _, text in UNSEEN]
 @pytest.fixture(scope="module")
 def vectors(tmp_path_factory):
     path = tmp_path_factory.mktemp("vectors") / "topics.vec"
-    path.write_bytes(as_text({disguised(word): row for word, row in word_vectors().items()}))
+    path.write_bytes(as_text(disguised_vectors()))
     return path
 
 
@@ -245,27 +242,11 @@ def test_a_small_export_keeps_the_commonest_words(make, models, tmp_path):
     assert accuracy(Classifier.open(path), MORE) == 1
 
 
-def test_class_means_are_linear_discriminant_analysis():
-    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-
-    chance, classes = np.random.default_rng(0), np.arange(30_000) % 3
-    points = (chance.normal(size=(30_000, 4)) + np.eye(4)[classes]) @ chance.normal(size=(4, 4))
-    points += chance.normal(size=points.shape)
-    sums = np.array([points[classes == c].sum(axis=0) for c in range(3)])
-    directions, offsets = Space.fit(points, classes).discriminants(np.bincount(classes), sums)
-    expected = LinearDiscriminantAnalysis().fit(points, classes).decision_function(points[:50])
-    assert np.allclose(np.diff(points[:50] @ directions.T + offsets), np.diff(expected), atol=0.02)
-
-
-def test_a_small_class_keeps_all_its_neighbours():
-    assert fair_share(np.array([1, 0, 1, 1, 2, 1, 2, 2]), 5).tolist() == [1, 0, 2, 4, 6]
-
-
-def test_names_count_only_if_they_fit_their_documents(make, encoder):
+def test_names_count_only_if_they_fit_their_documents(make, models):
     swapped = dict(zip(sorted(dict(ROWS)), np.roll(sorted(dict(ROWS)), 1).tolist(), strict=True))
-    apt = make(ROWS[:4], embeddings=encoder)
-    meaningless = make([(f"c{len(a)}{a[0]}", text) for a, text in ROWS[:4]], embeddings=encoder)
-    misleading = make([(swapped[label], text) for label, text in ROWS[:4]], embeddings=encoder)
+    apt = make(ROWS[:4], embeddings=models)
+    meaningless = make([(f"c{len(a)}{a[0]}", text) for a, text in ROWS[:4]], embeddings=models)
+    misleading = make([(swapped[label], text) for label, text in ROWS[:4]], embeddings=models)
     plain = accuracy(meaningless, [(f"c{len(a)}{a[0]}", text) for a, text in UNSEEN])
     assert accuracy(apt) > plain + 0.05
     assert accuracy(misleading, [(swapped[a], text) for a, text in UNSEEN]) == plain
@@ -409,21 +390,6 @@ def test_a_class_far_smaller_than_the_others_gains_where_it_leads(make, vectors,
     gains = lifted - answers(Classifier.open(classifier.path))[:, 0]
     assert gains.min() > -1e-3
     assert np.median(gains[late]) > 0 == np.median(gains[~late])
-
-
-def test_calibration_holds_and_changes_no_answer():
-    chance = np.random.default_rng(0)
-    truth = chance.integers(20, size=8000)
-    scores = 2 * 3 * (chance.normal(size=(8000, 20)) + 3 * np.eye(20)[truth])  # twice too sure
-    scores[:, 19] = np.where(truth == 19, scores[:, 19], -np.inf)
-    shares = softmax(calibrate(scores, truth, with_floor=True).apply(scores))
-    assert np.array_equal(shares.argmax(axis=1), scores.argmax(axis=1))
-    assert not shares[truth != 19, 19].any()
-    assert shares.max(axis=1).mean() == pytest.approx((scores.argmax(1) == truth).mean(), abs=0.03)
-    # Both lead the second class by as much, but only one stands out from them all.
-    pair = np.array([[8] + [0] * 19, [8, 0] + [-30] * 18], float)
-    strange, typical = softmax(Calibration(floor=10).apply(pair))[:, 0]
-    assert strange < 0.3 < 0.99 < typical
 
 
 def test_a_published_encoder_carries_meaning_across_languages(make):

@@ -14,7 +14,6 @@ from searchnb.errors import DamageError
 from searchnb.methods.base import Parameters
 from searchnb.methods.meaning.calibration import Calibration
 from searchnb.methods.meaning.evidence import (
-    KINDS,
     Absent,
     Classes,
     ClassEvidence,
@@ -42,15 +41,17 @@ def classes_of(corpus: Corpus, embedder: Embedder) -> Classes:
         run = corpus.table(embedder.sums).merged()
         sums = np.zeros((len(corpus.labels), embedder.sums.columns), np.int64)
         sums[corpus.cells(run._replace(values=run.values[:, :1])).classes] = run.values
+        # An encoder's inner layer tells languages apart, and a name may be in another one.
+        outer, spelled = embedder.embedding.outer, list(map(name_of, corpus.labels))
+        names = embedder.documents(spelled) * (np.arange(sums.shape[1] - 1) < outer)
+        names = name_directions(names, names.any(axis=1) & (np.array(corpus.labels) != NO_CLASS))
         if not isinstance(embedder, EncoderEmbedder):
-            return Classes(sums[:, 0], sums[:, 1:])
-        named = np.array(corpus.labels) != NO_CLASS
-        names = name_directions(embedder.documents(list(map(name_of, corpus.labels))), named)
+            return Classes(sums[:, 0], sums[:, 1:], names)
         members = corpus.table(embedder.members).merged()
         classes = corpus.cells(members).classes
         chosen = fair_share(classes, MOST_NEIGHBOURS)
         keys = members.keys[chosen]
-        neighbours = embedder.stored(keys & ~CLASS_MASK), classes[chosen], keys
+        neighbours = embedder.stored(keys & ~CLASS_MASK, outer), classes[chosen], keys
         return Classes(sums[:, 0], sums[:, 1:], names, neighbours)
 
     return corpus.memo((Classes, embedder.embedding.identity), read)
@@ -95,7 +96,7 @@ class Stack(NamedTuple):
     def of(cls, content: Any, evidence: Sequence[Evidence]) -> "Stack":
         """A ValueError or a TypeError means that it is not sound."""
         weights, calibration = cls(**content)
-        kinds = sum(len(KINDS) if own.neighbours else 1 for own in evidence)
+        kinds = sum(own.kinds for own in evidence)
         if len(weights) != 2 + kinds * (1 if calibration else 2):
             raise ValueError(weights)
         if calibration:
@@ -205,16 +206,13 @@ class CorpusMeaning(Meaning):
 
 def _attachment(embedder: Embedder, evidence: Evidence, room: int | None) -> Attachment:
     """To fit `room` bytes, the rarer words or some of the neighbours are dropped."""
-    arrays = {
-        name: getattr(evidence, name) for name in ("centre", "directions", "offsets", "lifts")
-    }
+    arrays = {name: getattr(evidence, name) for name in ("centre", "axes", "offsets", "lifts")}
     if isinstance(embedder, WordEmbedder):
         arrays |= (embedder.table if room is None else embedder.table.within(room)).arrays
     elif neighbours := evidence.neighbours:
         most = MOST_NEIGHBOURS if room is None else room // neighbours.stored[0].nbytes
         kept = fair_share(neighbours.classes, most)
         arrays |= {"neighbours": neighbours.stored[kept], "classes": neighbours.classes[kept]}
-        arrays["names"] = evidence.names
     return Attachment(embedder.embedding.as_dict(), arrays)
 
 
@@ -223,7 +221,7 @@ def _exported(attachment: Attachment, width: int, analyzer: Analyzer) -> tuple[E
     size = embedding.dimensions
     evidence = Evidence(
         arrays["centre"].reshape(size),
-        arrays["directions"].reshape(width, size),
+        arrays["axes"].reshape(3, width, size),
         arrays["offsets"].reshape(width),
         arrays["lifts"].reshape(width),
     )
@@ -232,11 +230,9 @@ def _exported(attachment: Attachment, width: int, analyzer: Analyzer) -> tuple[E
         table = WordTable(arrays["keys"], arrays["rows"], arrays["weights"], vectors)
         return WordEmbedder(embedding, analyzer, lambda: table), evidence
     classes = np.arange(width)[arrays["classes"]].ravel()
-    stored = arrays["neighbours"].reshape(len(classes), size)
-    return EncoderEmbedder(embedding, analyzer), evidence._replace(
-        neighbours=Neighbours(stored, classes, width, evidence.centre),
-        names=arrays["names"].reshape(width, size),
-    )
+    stored = arrays["neighbours"].reshape(len(classes), embedding.outer)
+    neighbours = Neighbours(stored, classes, width, evidence.centre)
+    return EncoderEmbedder(embedding, analyzer), evidence._replace(neighbours=neighbours)
 
 
 def exported_meaning(

@@ -59,7 +59,7 @@ def _left_out_scores(
     whole: Classes, vectors: Array, classes: Array, groups: Array, count: int, absent: Absent
 ) -> list[Array]:
     """The evidence about the first `count` documents, each in a space fitted without it."""
-    kinds = len(KINDS) if whole.neighbours else 1
+    kinds = len(KINDS) - (not whole.neighbours)
     scores, folds = np.zeros((kinds, count, len(whole.counts))), _folds(groups, classes)
     for fold in set(folds[:count].tolist()):
         rest, own = folds != fold, np.flatnonzero(folds[:count] == fold)
@@ -124,7 +124,7 @@ def fit_meaning(corpus: Corpus, method: Method, parameters: Parameters) -> Param
     elif multi_label:
         weights = np.array([prior.start for prior in priors])
     else:
-        with_encoder = any(len(kinds) > 1 for kinds in scores)
+        with_encoder = any(len(kinds) == len(KINDS) for kinds in scores)
         weights, calibration = _one_label(evidence, possible, first.classes, priors, with_encoder)
     stack = Stack(weights.round(6).tolist(), calibration)
     return {**fitted, "meaning": stack._asdict()}

@@ -18,11 +18,17 @@ class Embedding(NamedTuple):
     revision: str | None = None  # of an encoder on Hugging Face
     checksum: int = 0  # of an encoder's weights
     probe: tuple[float, ...] = ()  # part of what an encoder makes of some fixed texts
+    inner: int = 0  # so many of an encoder's dimensions, the last, are of a layer within it
 
     @property
     def attachment(self) -> str | None:
         """The name under which a collection keeps its table of word vectors."""
         return f"words_{self.identity}" if self.kind == WORD_VECTORS else None
+
+    @property
+    def outer(self) -> int:
+        """The dimensions that are the model's own output."""
+        return self.dimensions - self.inner
 
     def as_dict(self) -> dict[str, Any]:
         shown = {**self._asdict(), "probe": list(self.probe)}
@@ -36,8 +42,8 @@ class Embedding(NamedTuple):
             raw.kind in (WORD_VECTORS, ENCODER)
             and re.fullmatch("[0-9a-f]{16}", raw.identity)
             and re.fullmatch("[0-9a-f]*", raw.revision or "")
-            and type(raw.dimensions) is int
-            and 0 < raw.dimensions <= MOST_DIMENSIONS
+            and type(raw.dimensions) is type(raw.inner) is int
+            and 0 <= raw.inner < raw.dimensions <= MOST_DIMENSIONS
         ):
             raise ValueError(content)
         return raw._replace(model=str(raw.model), probe=tuple(map(float, raw.probe)))

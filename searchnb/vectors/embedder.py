@@ -129,12 +129,12 @@ class StoredVectors(NamedTuple):
 
 
 def _look_up(runs: Iterable[Run], keys: Array, dimensions: int) -> tuple[Array, Array]:
-    """The stored vectors, and whether each was found."""
+    """The stored vectors' first dimensions, and whether each was found."""
     vectors, found = np.zeros((len(keys), dimensions), np.int16), np.zeros(len(keys), bool)
     for run in runs:
         places = run.keys.searchsorted(keys).clip(max=len(run.keys) - 1)
         hit = run.keys[places] == keys
-        vectors[hit] = run.values[places[hit], 1:]
+        vectors[hit] = run.values[places[hit], 1 : 1 + dimensions]
         found |= hit
     return vectors, found
 
@@ -161,14 +161,14 @@ class EncoderEmbedder(Embedder):
     def encoder(self) -> Encoder:
         return pinned_encoder(self.embedding)
 
-    def stored(self, keys: Array) -> Array:
-        vectors, found = _look_up(self.runs, keys, self.embedding.dimensions)
+    def stored(self, keys: Array, dimensions: int) -> Array:
+        vectors, found = _look_up(self.runs, keys, dimensions)
         if not found.all():
             raise DamageError("the table of vectors lacks a document")
         return vectors
 
     def documents(self, texts: Sequence[str]) -> Array:
-        return self.stored(text_keys(texts))
+        return self.stored(text_keys(texts), self.embedding.dimensions)
 
     def vectors(self, texts: Sequence[str], codes: Array) -> Array:
         encoder = self.encoder  # so that a missing one is an error whatever the texts are

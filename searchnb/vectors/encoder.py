@@ -21,14 +21,22 @@ _PROBES = ["央行宣布降息，股市應聲上漲。", "Where is my NEW card?"
 _PROBED_DIMENSIONS = 6
 _LONGEST_TEXT = 50_000  # characters; far more than any encoder reads, but it would tokenize all
 _SHOWN_FROM = 500  # texts; fewer need no progress bar
+_INNER_LENGTH = 1.5  # beside an output of length one; inner vectors differ less from each other
 _loading = CacheLock()
 
 
 class Encoder:
-    """A loaded model, on a GPU if there is one. Threads may share it."""
+    """A loaded model, on a GPU if there is one. Threads may share it.
+
+    A model's output keeps what paraphrases share, and little of a text's topic and wording. So the
+    mean of the layer a third of the way up, which costs nothing more, is put behind it.
+    """
 
     def __init__(self, model: Any, name: str, revision: str | None) -> None:
-        self._model, self._lock = model.float(), CacheLock()
+        self._model, self._lock, self._inner = model.float(), CacheLock(), 0
+        if transformer := model.transformers_model:
+            transformer.config.output_hidden_states, model.truncate_dim = True, None
+            model[-1].register_forward_hook(self._add_inner_layer)
         vectors = self.encode(_PROBES)
         if vectors.shape[1] > MOST_DIMENSIONS:
             raise ValueError(f"its vectors have more than {MOST_DIMENSIONS} numbers")
@@ -36,8 +44,19 @@ class Encoder:
         checksum = _checksum(model)
         identity = hashlib.sha256(repr((checksum, probe)).encode()).hexdigest()[:16]
         self.embedding = Embedding(
-            ENCODER, name, vectors.shape[1], identity, revision, checksum, probe
+            ENCODER, name, vectors.shape[1], identity, revision, checksum, probe, self._inner
         )
+
+    def _add_inner_layer(self, _module: Any, _inputs: Any, features: dict[str, Any]) -> None:
+        import torch
+        from torch.nn.functional import normalize
+
+        if layers := features.pop("all_layer_embeddings", None):
+            output, layer = features["sentence_embedding"], layers[len(layers) // 3]
+            if output.shape[1] + layer.shape[2] <= MOST_DIMENSIONS:
+                inner = normalize((layer * features["attention_mask"][:, :, None]).sum(dim=1))
+                both = torch.cat([normalize(output), _INNER_LENGTH * inner], dim=1)
+                features["sentence_embedding"], self._inner = both, inner.shape[1]
 
     def encode(self, texts: Sequence[str]) -> Array:
         """A vector of length one for each of at least one text."""

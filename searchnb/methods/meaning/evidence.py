@@ -7,29 +7,39 @@ import numpy as np
 from searchnb.methods.meaning.means import Space
 from searchnb.methods.meaning.neighbours import Neighbours
 from searchnb.runtime.arrays import Array, ranges
-from searchnb.vectors.scaling import UNIT, unit
+from searchnb.vectors.scaling import UNIT, squared_lengths, unit
 
-KINDS = "means", "neighbours", "names"  # word vectors give only the first
+KINDS = "means", "angles", "names", "neighbours"  # only an encoder gives the last
 _SMALL, _LIFT = 0.1, 0.3  # the share of a typical class where the lift starts; and its most
 
 
 class Evidence(NamedTuple):
-    """All that scoring a new text needs. The last two are an encoder's."""
+    """All that scoring a new text needs."""
 
     centre: Array
-    directions: Array  # (classes, dimensions)
-    offsets: Array
+    axes: Array  # (3, classes, dimensions): for each of the first three kinds
+    offsets: Array  # of the first kind
     lifts: Array  # see `small_class_lifts`
     neighbours: Neighbours | None = None
-    names: Array | None = None  # (classes, dimensions)
+
+    @property
+    def kinds(self) -> int:
+        return len(self.axes) + bool(self.neighbours)
 
     def scores(self, vectors: Array, groups: tuple[Array, Array] | None = None) -> list[Array]:
         """(texts, classes) for each kind. `groups` is for `Neighbours.scores`."""
-        scores = [vectors @ self.directions.T + self.offsets]
-        if self.neighbours:
-            scores.append(self.neighbours.scores(vectors, groups))
-            scores.append(100 * unit(vectors - self.centre) @ self.names.T)  # type: ignore[union-attr]
-        return scores
+        centred = vectors - self.centre
+        along = centred @ self.axes.reshape(-1, len(self.centre)).T
+        means, angles, names = np.split(along, len(self.axes), axis=1)
+        scale = _hundredths(centred)[:, None]
+        scores = [means + self.offsets, angles * scale, names * scale]
+        return [*scores, self.neighbours.scores(vectors, groups)] if self.neighbours else scores
+
+
+def _hundredths(centred: Array) -> Array:
+    """What turns each vector's products with axes of length one into hundredths of a cosine."""
+    scale: Array = 100 / np.sqrt(squared_lengths(centred) + np.float32(1e-12))
+    return scale
 
 
 def small_class_lifts(counts: Array, dimensions: int) -> Array:
@@ -64,7 +74,7 @@ class Classes(NamedTuple):
 
     counts: Array
     sums: Array  # in fixed point
-    names: Array | None = None
+    names: Array  # see `name_directions`
     neighbours: tuple[Array, Array, Array] | None = None  # their vectors, classes and cells
 
 
@@ -76,18 +86,20 @@ class ClassEvidence:
         neighbours = classes.neighbours and Neighbours(
             *classes.neighbours[:2], len(classes.counts), space.centre
         )
-        discriminants = space.discriminants(classes.counts, classes.sums / UNIT)
+        means = space.means(classes.counts, classes.sums / UNIT)
+        directions, offsets = space.discriminants(classes.counts, means)
+        axes = np.stack([directions, unit(means), classes.names])
         lifts = small_class_lifts(classes.counts, len(space.centre))
-        self.evidence = Evidence(space.centre, *discriminants, lifts, neighbours, classes.names)
+        self.evidence = Evidence(space.centre, axes, offsets, lifts, neighbours)
 
     def left_out(self, vectors: Array, groups: Array, absent: Absent) -> list[Array]:
         """As `Evidence.scores`, for texts that each go without the documents of their group."""
         whole, width = self._classes, len(self._classes.counts)
         marks = None
         if whole.neighbours:
-            cells, order = whole.neighbours[2], np.argsort(absent.cells)
-            found = order[absent.cells[order].searchsorted(cells).clip(max=len(order) - 1)]
-            marks = groups, np.where(absent.cells[found] == cells, absent.groups[found], -1)
+            keys, order = whole.neighbours[2], np.argsort(absent.cells)
+            found = order[absent.cells[order].searchsorted(keys).clip(max=len(order) - 1)]
+            marks = groups, np.where(absent.cells[found] == keys, absent.groups[found], -1)
         scores = self.evidence.scores(vectors, marks)
         # A group changes the means of its own classes only.
         pairs, places = np.unique(absent.groups * width + absent.classes, return_inverse=True)
@@ -95,9 +107,11 @@ class ClassEvidence:
         counts, sums = whole.counts[classes], whole.sums[classes].astype(float)
         np.subtract.at(counts, places, absent.stored.any(axis=1).astype(counts.dtype))
         np.subtract.at(sums, places, absent.stored.astype(float))
-        directions, offsets = self._space.discriminants(counts, sums / UNIT)
+        means = self._space.means(counts, sums / UNIT)
+        directions, offsets = self._space.discriminants(counts, means)
         first, end = (owners.searchsorted(groups, side) for side in ("left", "right"))
         texts, changed = np.repeat(np.arange(len(groups)), end - first), ranges(first, end)
-        along = np.einsum("ij,ij->i", vectors[texts], directions[changed])
-        scores[0][texts, classes[changed]] = along + offsets[changed]
+        centred, cells = vectors[texts] - self._space.centre, (texts, classes[changed])
+        scores[0][cells] = np.einsum("ij,ij->i", centred, directions[changed]) + offsets[changed]
+        scores[1][cells] = 100 * np.einsum("ij,ij->i", unit(centred), unit(means)[changed])
         return scores

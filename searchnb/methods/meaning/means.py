@@ -36,13 +36,16 @@ class Space(NamedTuple):
         noise = (np.vdot(precision, scatter) + spread / size * np.trace(precision)) / (freedom + 1)
         return cls(means.mean(axis=0), precision.astype(np.float32), float(noise))
 
-    def discriminants(self, counts: Array, sums: Array) -> tuple[Array, Array]:
-        """A direction and an offset for each class, from its documents' number and sum.
+    def means(self, counts: Array, sums: Array) -> Array:
+        """From the centre, for classes with so many documents and these sums."""
+        means: Array = (sums / np.maximum(counts, 1)[:, None] - self.centre) * (counts > 0)[:, None]
+        return means.astype(np.float32)
+
+    def discriminants(self, counts: Array, means: Array) -> tuple[Array, Array]:
+        """A direction and an offset for each class, which apply to vectors from the centre.
 
         The mean of few documents lies far from everything by chance alone, and that is allowed for.
         """
-        sizes, present = np.maximum(counts, 1), counts > 0
-        means = (sums / sizes[:, None] - self.centre) * present[:, None]
         directions = means @ self.precision
-        squares = np.einsum("ij,ij->i", directions, means) - present * self.noise / sizes
-        return directions.astype(np.float32), -squares / 2 - directions @ self.centre
+        by_chance = (counts > 0) * self.noise / np.maximum(counts, 1)
+        return directions, (by_chance - np.einsum("ij,ij->i", directions, means)) / 2

@@ -22,11 +22,15 @@ def fair_share(classes: Array, most: int) -> Array:
 
 
 class Neighbours:
-    """`stored` has documents' vectors in fixed point, in the order of their `classes`."""
+    """`stored` has documents' vectors in fixed point, in the order of their `classes`.
+
+    They may be cut to their first dimensions, and then only those are compared.
+    """
 
     def __init__(self, stored: Array, classes: Array, width: int, centre: Array) -> None:
-        self.stored, self.classes, self._width, self._centre = stored, classes, width, centre
-        self._vectors = unit(stored - UNIT * centre)
+        self.stored, self.classes, self._width = stored, classes, width
+        self._centre = centre[: stored.shape[1]]
+        self._vectors = unit(stored - UNIT * self._centre)
         self._starts = group_starts(classes)
 
     def scores(self, vectors: Array, groups: tuple[Array, Array] | None = None) -> Array:
@@ -38,7 +42,7 @@ class Neighbours:
         firsts = self._starts[:-1]
         present = self.classes[firsts]
         sizes[:, present] = np.diff(self._starts)
-        queries = _SHARPNESS * unit(vectors - self._centre)
+        queries = _SHARPNESS * unit(vectors[:, : len(self._centre)] - self._centre)
         for start in range(0, len(vectors) if len(present) else 0, _CHUNK):
             part = slice(start, start + _CHUNK)
             alike = queries[part] @ self._vectors.T

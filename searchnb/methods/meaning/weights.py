@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from searchnb.methods.meaning.calibration import softmax
+from searchnb.methods.meaning.evidence import KINDS
 from searchnb.methods.multilabel.head import sigmoid
 from searchnb.runtime.arrays import Array
 
@@ -29,7 +30,8 @@ class Prior(NamedTuple):
 _WORDS = Prior(0.42, 0.15, 0.05)
 # The class means' evidence grows with the dimensions, so its prior is for 300 of them.
 _WORD_VECTOR_MEANS, _ENCODER_MEANS = Prior(0.06, 0.025), Prior(0.04, 0.025)
-_NEIGHBOURS, _NAMES = Prior(0.015, 0.02), Prior(0.04, 0.025)
+_ANGLES = Prior(0.0, 0.015)
+_NEIGHBOURS, _NAMES = Prior(0.015, 0.02), Prior(0.05, 0.03)
 # With several labels the words' log-odds are calibrated as they stand, and a constant is fitted.
 _LABEL_WORDS, _LABEL_CONSTANT = Prior(0.8, 0.15, 0.05), Prior(0, 1, -np.inf)
 
@@ -62,11 +64,11 @@ def priors_for(
     """For the words, and for each embedding's kinds of evidence. `truth` is (texts, classes)."""
     priors = [_LABEL_WORDS, _LABEL_CONSTANT] if multi_label else [_WORDS]
     for kinds, size in zip(scores, dimensions, strict=True):
-        if len(kinds) == 1:
-            own = [_means_prior(_WORD_VECTOR_MEANS, kinds[0], size, truth)]
-        else:
-            means = _means_prior(_ENCODER_MEANS, kinds[0], size, truth)
-            own = [means, _NEIGHBOURS, _names_prior(kinds[2], truth)]
+        encoder = len(kinds) == len(KINDS)
+        means = _means_prior(
+            _ENCODER_MEANS if encoder else _WORD_VECTOR_MEANS, kinds[0], size, truth
+        )
+        own = [means, _ANGLES, _names_prior(kinds[2], truth), _NEIGHBOURS][: len(kinds)]
         own = [prior.times(len(scores) ** -0.5) for prior in own]  # they tell much the same
         if multi_label:  # each kind as it is, and then its gap to the best class
             own = [*(prior._replace(start=0) for prior in own), *own]
