@@ -54,6 +54,24 @@ def test_copies_of_every_sort_are_grouped_and_nothing_else(make):
     assert grouped(classifier) == sorted(map(sorted, groups))
 
 
+@pytest.mark.parametrize("letters", ["abcdefghijklmnopqrstuvwxyz    ", None])
+def test_replies_that_quote_are_no_proof_of_accuracy(make, letters):
+    def own(seed):
+        chance = random.Random(seed)
+        return "".join(chance.choices(letters, k=800)) if letters else noise(1, 400, seed)[0][1]
+
+    signature = own(-1)[:150]
+    threads = [
+        [own(n), f"> {own(n)[: len(own(n)) * 2 // 5]}\n{own(n + 100)}{signature}"]
+        for n in range(60)
+    ]
+    classifier = make(("ab"[n % 2], text) for n, thread in enumerate(threads) for text in thread)
+    found = grouped(classifier, complete=True)
+    assert all(group in map(sorted, threads) for group in found)
+    assert len(found) > 55
+    assert classifier.evaluate().accuracy < 0.7
+
+
 def test_a_shared_footer_makes_no_copies(make):
     assert grouped(make((label, text + FOOTER) for label, text in noise(200))) == []
 

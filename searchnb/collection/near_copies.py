@@ -7,7 +7,15 @@ estimate that keeps one while it scores the other is far too high.
 import numpy as np
 
 from searchnb.collection.corpus import Corpus, Roster
-from searchnb.collection.resemblance import ALIKE, VERY_ALIKE, Resemblance, Shingles, shingles
+from searchnb.collection.quotations import passages, quoting_pairs
+from searchnb.collection.resemblance import (
+    ALIKE,
+    NO_PAIRS,
+    VERY_ALIKE,
+    Resemblance,
+    Shingles,
+    shingles,
+)
 from searchnb.runtime.arrays import Array, group_starts, offsets, owners, ranges
 from searchnb.runtime.lazy import lazy
 
@@ -102,16 +110,13 @@ class Groups:
 class _Finder:
     """Reads a collection's different texts in hash order, as far as it is asked to."""
 
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, complete: bool) -> None:
         self._corpus, self._starts = corpus, group_starts(corpus.roster.text_hashes)
+        self._complete, self._passages = complete, [NO_PAIRS]
         self._texts = len(self._starts) - 1
         self._parts: list[Shingles] = []
         self._read = self._characters = 0
         self._kept: dict[int, str] = {}  # the first texts, which a fit's sample will want
-
-    @property
-    def finished(self) -> bool:
-        return self._read == self._texts
 
     def _read_on(self, texts: int, characters: float) -> None:
         step = 100
@@ -122,6 +127,8 @@ class _Finder:
             if self._read < _TRIAL_TEXTS and self._characters < _TRIAL_CHARACTERS:
                 self._kept.update(zip(chosen.text_hashes.tolist(), batch, strict=True))
             self._parts.append(shingles(batch))
+            if self._complete:
+                self._passages.append(passages(batch, self._read))
             self._read += len(batch)
             length = sum(map(len, batch))
             self._characters += length
@@ -143,20 +150,20 @@ class _Finder:
         firsts = np.arange(self._texts)
         if self._parts:
             resemblance = Resemblance(self._parts)
-            found = resemblance.firsts(ALIKE)
+            found = resemblance.firsts(ALIKE, quoting_pairs(self._passages))
             if (loose := self._in_pattern(found)).any():
                 found = np.where(loose, resemblance.firsts(VERY_ALIKE), found)
                 found = np.where(self._in_pattern(found), firsts[: self._read], found)
             firsts[: self._read] = found
         return Groups(self._corpus.roster, self._starts[firsts][owners(self._starts)], self._kept)
 
-    def find(self, complete: bool) -> Groups:
-        if not complete:
+    def find(self) -> Groups:
+        if not self._complete:
             self._read_on(_TRIAL_TEXTS, _TRIAL_CHARACTERS)
             groups = self._groups()
             # Both texts of a pair are among those read with the square of their share.
             seen = groups.near_copies * self._texts
-            if self.finished or seen < _HARMLESS_SHARE * self._read**2:
+            if self._read == self._texts or seen < _HARMLESS_SHARE * self._read**2:
                 return groups
         self._read_on(self._texts, np.inf)
         return self._groups()
@@ -166,11 +173,10 @@ def near_copies(corpus: Corpus, *, complete: bool = False) -> Groups:
     """The groups of a corpus, which are found once.
 
     A large corpus with too few near-copies to mislead a fit is not read to the end, unless
-    `complete` is asked for. From then on the complete groups serve every caller.
+    `complete` is asked for. That also joins texts that quote each other, which mislead an estimate
+    more than a fit. From then on the complete groups serve every caller.
     """
     found: dict[bool, Groups] = corpus.memo(Groups, dict)
     if True not in found and complete not in found:
-        finder = _Finder(corpus)
-        groups = finder.find(complete)
-        found[finder.finished] = groups
+        found[complete] = _Finder(corpus, complete).find()
     return found.get(True) or found[False]

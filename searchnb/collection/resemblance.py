@@ -22,7 +22,8 @@ _RARE = 1 / 50  # a shingle in a smaller share of the texts counts in full
 _FEW = 5  # and so does one in this many texts or fewer
 _MOST_SHINGLES = 100  # a longer text keeps about so many, those with the smallest hashes
 _BANDS = 8
-_FIRST_SYLLABLE = 0x2E80  # from here up, scripts are Chinese-like
+FIRST_SYLLABLE = 0x2E80  # from here up, scripts are Chinese-like
+NO_PAIRS = np.zeros(0, np.int64)
 _ODD = np.uint32(0x9E3779B1)
 
 
@@ -42,22 +43,28 @@ def _is_letter() -> Array:
     return letters
 
 
-def _scrambled(values: Array) -> Array:
+def scrambled(values: Array) -> Array:
     values = values * _ODD
     values ^= values >> np.uint32(15)
     values *= _ODD
     return values
 
 
+def letters_of(texts: Sequence[str], breaks: int) -> Array:
+    """Normalised code points, with a text break between texts and so many after the last."""
+    joined = normaliser().joined(texts) + TEXT_BREAK * breaks
+    codes = np.frombuffer(joined.encode("utf-32-le"), "<u4")
+    letters: Array = codes[_is_letter().take(codes, mode="clip") | (codes == ord(TEXT_BREAK))]
+    return letters
+
+
 def shingles(texts: Sequence[str]) -> Shingles:
     """Spelling form, spaces and punctuation make no difference to them."""
-    joined = normaliser().joined(texts) + TEXT_BREAK * 4
-    codes = np.frombuffer(joined.encode("utf-32-le"), "<u4")
-    codes = codes[_is_letter().take(codes, mode="clip") | (codes == ord(TEXT_BREAK))]
+    codes = letters_of(texts, 4)
     inside = codes != ord(TEXT_BREAK)
     pairs, whole = codes[:-1] * _ODD + codes[1:], inside[:-1] & inside[1:]
-    short = (codes[:-3] >= _FIRST_SYLLABLE) | (codes[1:-2] >= _FIRST_SYLLABLE)
-    hashes = _scrambled(pairs[:-2] + _scrambled(pairs[2:]) * ~short)
+    short = (codes[:-3] >= FIRST_SYLLABLE) | (codes[1:-2] >= FIRST_SYLLABLE)
+    hashes = scrambled(pairs[:-2] + scrambled(pairs[2:]) * ~short)
     lengths = np.diff(np.flatnonzero(~inside)[: len(texts)], prepend=-1)
     limits = (np.minimum(_MOST_SHINGLES / lengths, 1) * (2**32 - 1)).astype(np.uint32)
     kept = np.flatnonzero(whole[:-2] & (short | whole[2:]) & (hashes <= limits.repeat(lengths)))
@@ -79,11 +86,11 @@ def _candidates(hashes: Array, texts: Array) -> Array:
     starts = np.flatnonzero(np.diff(texts, prepend=-1))
     smallest = []
     for _ in range(_BANDS):
-        hashes = _scrambled(hashes)
+        hashes = scrambled(hashes)
         smallest.append(np.minimum.reduceat(hashes, starts))
     pairs = []
     for band in range(_BANDS):
-        buckets = _scrambled(smallest[band - 1]) + smallest[band]
+        buckets = scrambled(smallest[band - 1]) + smallest[band]
         keys = np.sort(buckets.astype(np.int64) << 32 | texts[starts])
         # Neighbours within a bucket only, so that a crowded bucket costs no more than its size.
         same = np.flatnonzero(keys[1:] >> 32 == keys[:-1] >> 32)
@@ -101,11 +108,12 @@ def _root(parents: Array, text: int) -> int:
 
 @Kernel
 def _join(
-    pairs: Array, starts: Array, hashes: Array, weights: Array, norms: Array, alike: float
+    pairs: Array, starts: Array, hashes: Array, weights: Array, norms: Array, alike: Array
 ) -> Array:
+    """`alike` has the least cosine for each pair."""
     parents = np.arange(len(norms))
-    for pair in pairs:
-        first, second = pair >> 32, pair & 0xFFFFFFFF
+    for n in range(len(pairs)):
+        first, second = pairs[n] >> 32, pairs[n] & 0xFFFFFFFF
         a, b = _root(parents, first), _root(parents, second)
         i, j, shared = starts[first], starts[second], 0.0
         while a != b and i < starts[first + 1] and j < starts[second + 1]:
@@ -113,7 +121,7 @@ def _join(
             shared += weights[i] if left == right else 0.0
             i += 1 if left <= right else 0
             j += 1 if right <= left else 0
-        if shared >= alike * norms[first] * norms[second]:
+        if shared >= alike[n] * norms[first] * norms[second]:
             parents[max(a, b)] = min(a, b)
     for text in range(len(parents)):
         parents[text] = parents[parents[text]]
@@ -140,8 +148,12 @@ class Resemblance:
         chosen = shared & hopeful[texts] & (self._weights > 0.1)
         self._pairs = _candidates(self._hashes[chosen], texts[chosen])
 
-    def firsts(self, alike: float) -> Array:
-        """For each text, the first that a chain of texts so alike leads to. It may be itself."""
-        texts = len(self._norms)
-        join = _join.sized(texts + 2 * len(self._pairs) * len(self._hashes) // texts)
-        return join(self._pairs, self._starts, self._hashes, self._weights, self._norms, alike)
+    def firsts(self, alike: float, linked: Array = NO_PAIRS) -> Array:
+        """For each text, the first that a chain of texts so alike leads to. It may be itself.
+
+        The pairs that are `linked` count as alike.
+        """
+        texts, pairs = len(self._norms), np.append(self._pairs, linked)
+        least = np.repeat([alike, 0.0], [len(self._pairs), len(linked)])
+        join = _join.sized(texts + 2 * len(pairs) * len(self._hashes) // texts)
+        return join(pairs, self._starts, self._hashes, self._weights, self._norms, least)

@@ -8,6 +8,7 @@ import numpy as np
 
 from searchnb.collection.corpus import Corpus, HiddenFromFit
 from searchnb.collection.near_copies import near_copies
+from searchnb.collection.quotations import LONG_TEXT
 from searchnb.collection.views import LeftOut, leave_out
 from searchnb.counts.sheet import own_evidence
 from searchnb.documents import NO_CLASS, Document
@@ -43,17 +44,17 @@ class LeaveOneOut:
     """Scores the first `limit` documents of a corpus, each without itself and its near-copies.
 
     A method that is fitted is fitted once for each fold, on the other folds' documents.
-    Corrections play no part.
+    Corrections play no part. `complete` is for `near_copies`, and holds without a limit too.
     """
 
-    def __init__(self, corpus: Corpus, limit: int | None = None) -> None:
+    def __init__(self, corpus: Corpus, limit: int | None = None, complete: bool = False) -> None:
         self.corpus = corpus
         self.places = np.arange(len(corpus.roster.keys))  # in the roster, one for each document
         if corpus.document_count < len(self.places):
             self.places = np.sort(np.unique(corpus.roster.keys, return_index=True)[1])
         self.places = self.places[:limit]
         self.rows = corpus.roster.take(self.places)
-        self.groups = near_copies(corpus, complete=limit is None)
+        self.groups = near_copies(corpus, complete=complete or limit is None)
 
     @lazy
     def documents(self) -> list[Document]:
@@ -101,10 +102,10 @@ class LeaveOneOut:
 
 def precision_curves(corpus: Corpus, method: Method, parameters: Parameters) -> Curves:
     """How often the labels that are given are right, by their probability."""
-    length = (
-        1 + corpus.totals[:, :KINDS, 0].sum() / corpus.sizes.sum() / 2
-    )  # in characters, roughly
-    own = LeaveOneOut(corpus, int(min(_CURVE_DOCUMENTS, 500 + _CURVE_CHARACTERS / length)))
+    # In characters, roughly.
+    length = 1 + corpus.totals[:, :KINDS, 0].sum() / corpus.sizes.sum() / 2
+    limit = int(min(_CURVE_DOCUMENTS, 500 + _CURVE_CHARACTERS / length))
+    own = LeaveOneOut(corpus, limit, complete=bool(length >= LONG_TEXT))
     labels = [label for label in corpus.labels if label != NO_CLASS]
     parts = [(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, bool))]
 
