@@ -4,13 +4,14 @@ Both classes read rows of floats: a probability for each class, and then a verdi
 the position of the answer, or one of the three negative numbers below.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, overload
 
 import numpy as np
 
 from searchnb.errors import InputError
-from searchnb.runtime.arrays import Array
+from searchnb.runtime.arrays import Array, offsets
 
 NOTHING_KNOWN, TOO_UNSURE, LIKE_NO_CLASS = -1, -2, -3
 REASONS = {NOTHING_KNOWN: "nothing_known", TOO_UNSURE: "too_unsure", LIKE_NO_CLASS: "no_class"}
@@ -194,12 +195,11 @@ class Predictions(Sequence[Prediction]):
     @property
     def label_sets(self) -> list[list[str]]:
         """Each text's `label_set`."""
-        texts, columns = np.nonzero(self.chosen)
+        texts, columns = np.divmod(np.flatnonzero(self.chosen), len(self.classes))
         order = np.lexsort((-self._rows[texts, columns], texts))
-        sets: list[list[str]] = [[] for _ in range(len(self))]
-        for text, column in zip(texts[order].tolist(), columns[order].tolist(), strict=True):
-            sets[text].append(self.classes[column])
-        return sets
+        labels = list(map(self.classes.__getitem__, columns[order].tolist()))
+        starts = offsets(np.bincount(texts, minlength=len(self))).tolist()
+        return [labels[first:end] for first, end in itertools.pairwise(starts)]
 
     @property
     def reasons(self) -> list[str | None]:

@@ -94,6 +94,17 @@ def test_a_folders_files_are_judged_together(tmp_path):
     assert [d.text for d in Reader(tmp_path)] == [text for text, _ in texts]
 
 
+def test_english_with_chinese_spacing_is_read_as_its_neighbours_are(tmp_path):
+    lines = [
+        f"\u3000\u3000{word.upper()} of my work" for word in ["aim", "skills", "past", "study"]
+    ]
+    letter = "\n".join([*lines * 4, "“Ready”—‘now’…·（yes），ok；①②"])
+    (tmp_path / "a").mkdir()
+    for number, text in enumerate([letter, *(text for _, text in NEWS)]):
+        (tmp_path / "a" / f"file{number:02}.txt").write_bytes(text.encode("gbk"))
+    assert next(iter(Reader(tmp_path))).text == letter.strip()
+
+
 def test_a_lone_return_ends_a_line_only_where_that_is_usual():
     assert read(b"a\tone\nb\ttwo\rparts\na\tthree\n")[1] == ("b", "two\rparts")
     with pytest.raises(InputError, match="line 2"):

@@ -206,6 +206,24 @@ def test_everything_is_synced_before_the_commit_and_the_commit_after(make, monke
     assert root.stat().st_ino in events[commit:]
 
 
+def test_many_files_that_are_synced_together_are_all_synced_and_closed(make, monkeypatch):
+    classifier, synced, fsync = make(START), {}, os.fsync
+
+    def noting(descriptor):
+        fsync(descriptor)
+        synced[os.fstat(descriptor).st_ino] = descriptor
+
+    monkeypatch.setattr(os, "fsync", noting)
+    before = set(tree(classifier.path))
+    classifier.add_many((f"类{n}", f"第{n}条") for n in range(70))
+    new = [Path(classifier.path, name) for name in set(tree(classifier.path)) - before]
+    assert len(new) > 210
+    assert {path.stat().st_ino for path in (*new, *(path.parent for path in new))} <= set(synced)
+    for descriptor in synced.values():
+        with pytest.raises(OSError, match=r"Bad file|WinError"):
+            os.fstat(descriptor)
+
+
 APPEND = """
 import sys, searchnb
 classifier = searchnb.Classifier.open(sys.argv[1])

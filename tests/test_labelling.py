@@ -345,6 +345,14 @@ def test_only_the_filled_rows_of_a_workbook_are_learnt(news, tmp_path):
     assert [text.labels for text in pool.search().texts] == labels
 
 
+def test_a_sheet_is_read_after_its_header_was_tidied(news, tmp_path):
+    news.pool.add(["银行降息"])
+    news.pool.write_sheet(path := tmp_path / "todo.csv")
+    header, row = path.read_text("utf-8-sig").splitlines()
+    path.write_text(f"{header.title().replace(',', ' ,')}\n{row.replace(',', ',民生', 1)}", "utf-8")
+    assert news.pool.read_sheet(path).new_classes == ["民生"]
+
+
 def test_a_sheet_can_be_indexed_too(news, tmp_path):
     news.pool.add([TEXTS[0], "银行降息", "主队晋级", "无关内容"])
     news.pool.write_sheet(path := tmp_path / "todo.xlsx")

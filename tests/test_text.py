@@ -87,7 +87,7 @@ def test_words_are_located_in_the_text_as_typed():
 
 
 @pytest.mark.parametrize("segmenter", ["rjieba", "jieba"])
-def test_sparing_jieba_the_ascii_texts_changes_nothing(segmenter, monkeypatch):
+def test_sparing_jieba_the_texts_without_chinese_changes_nothing(segmenter, monkeypatch):
     chance, analyzer = random.Random(0), Analyzer(Settings(segmenter))
     pieces = [
         *map(chr, range(128)),
@@ -96,11 +96,13 @@ def test_sparing_jieba_the_ascii_texts_changes_nothing(segmenter, monkeypatch):
         "C#",
         "AT&T",
         "3.5",
-        "é",
+        *"é’дΩ😀한ひ々〇\u2028\x85\u200d\u0301㐀𠀀",
         "银行",
         "T恤",
     ]
-    texts = ["a"] + ["".join(chance.choices(pieces, k=chance.randrange(20))) for _ in range(1500)]
+    texts = ["a" * 40] + [
+        "".join(chance.choices(pieces, k=chance.randrange(20))) for _ in range(1500)
+    ]
 
     def analysed(compiling):
         monkeypatch.setattr(analyzer_module, "compiling", lambda: compiling)

@@ -153,3 +153,14 @@ def test_negative_queries_find_no_removed_document_and_fuzzy_ones_no_damage(worn
         expected = {text for text in kept if word not in ANALYZER.split(text)}
         assert {hit.text for hit in worn.search(f"NOT {word}", limit=1000)} == expected
     assert worn.search("央行~1/3 OR 冠军") == worn.search("央行~1/2 OR 冠军") != []
+
+
+@pytest.mark.parametrize(
+    "query", ["银行", "银行 OR 冠军", '"央行 宣布"', "银*", "NOT 银行", "无此词"]
+)
+def test_passing_over_classes_without_the_words_changes_no_hit(make, monkeypatch, query):
+    classifier = make(NEWS)
+    expected = classifier.search(query)
+    monkeypatch.setattr("searchnb.browsing.searching._MANY_CLASSES", 0)
+    assert classifier.search(query) == expected
+    assert expected or query == "无此词"

@@ -6,10 +6,15 @@ from typing import Any, NamedTuple
 
 from searchnb.collection.history import origins, time_text
 from searchnb.collection.snapshot import Snapshot
+from searchnb.counts.statistics import PRESENCE
 from searchnb.errors import InputError
+from searchnb.runtime.arrays import unique
 from searchnb.runtime.notebooks import Shown
 from searchnb.store.manifest import ClassEntry
 from searchnb.store.whoosh import querying
+from searchnb.text.analyzer import word_keys
+
+_MANY_CLASSES = 100
 
 
 class Hit(NamedTuple):
@@ -42,11 +47,25 @@ def as_hits(snapshot: Snapshot, matches: Sequence[querying.Match]) -> list[Hit]:
     ]
 
 
+def _may_match(snapshot: Snapshot, parsed: Any) -> set[str]:
+    """The labels of the classes. Among many, the counts tell quicker than their indexes would."""
+    words = querying.needed_words(parsed)
+    if words is None or len(snapshot.labels) < _MANY_CLASSES:
+        return set(snapshot.labels)
+    cells = snapshot.cells(snapshot.table(PRESENCE).select(unique(word_keys(words))))
+    return {snapshot.labels[c] for c in unique(cells.classes).tolist()}
+
+
 def run_query(
     snapshot: Snapshot, classes: Iterable[ClassEntry], parsed: Any, limit: int
 ) -> list[Hit]:
-    segments = [(snapshot.segment(c, part), part.deleted) for c in classes for part in c.segments]
-    return as_hits(snapshot, querying.run(segments, parsed, limit))
+    hopeful = _may_match(snapshot, parsed)
+    parts = [(entry, part) for entry in classes for part in entry.segments]
+    segments = [
+        (snapshot.segment(c, part), part.deleted) for c, part in parts if c.label in hopeful
+    ]
+    passed_over = [part for entry, part in parts if entry.label not in hopeful]
+    return as_hits(snapshot, querying.run(segments, passed_over, parsed, limit))
 
 
 def search(snapshot: Snapshot, text: str, labels: Iterable[str] | None, limit: int) -> list[Hit]:

@@ -4,7 +4,7 @@ import unicodedata
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,15 @@ import numpy as np
 from searchnb.counts.derived import Batch, DerivedTable
 from searchnb.counts.fingerprint import fingerprint
 from searchnb.counts.table import Run
-from searchnb.documents import Document, digest
+from searchnb.documents import Document, bulk, digest
 from searchnb.errors import InputError
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.jit import foresee
+from searchnb.runtime.threads import started, usual_threads
 from searchnb.text.analyzer import Analyzer, Settings, analyzer_for
 from searchnb.text.normalise import TEXT_BREAK
+
+_THREAD_BULK = 100_000  # about 800 headlines
 
 
 class Job(NamedTuple):
@@ -86,7 +89,7 @@ def _build_alike(job: Job, expected: dict[str, Any]) -> Built:
 
 
 class Builder:
-    """Runs jobs here or on an executor, and hands the results back in order."""
+    """Runs jobs on an executor or here, large ones in threads, and gives the results in order."""
 
     def __init__(self, executor: Executor | None) -> None:
         self._executor = executor
@@ -94,12 +97,17 @@ class Builder:
 
     def submit(self, job: Job) -> Iterator[tuple[Job, Built]]:
         """Yields the results that should be taken now."""
-        if self._executor is None:
-            yield job, build(job)
-        else:
+        if self._executor:
             future = self._executor.submit(_build_alike, job, _edition(job.settings))
             self._running.append((job, future))
             yield from self.results(leave=16)
+        elif sum(map(bulk, job.documents)) > _THREAD_BULK and (threads := usual_threads()) > 1:
+            yield from self.results(leave=threads)
+            self._running.append((job, started(partial(build, job))))
+        else:
+            built = build(job)
+            yield from self.results()
+            yield job, built
 
     def results(self, leave: int = 0) -> Iterator[tuple[Job, Built]]:
         while len(self._running) > leave:

@@ -37,7 +37,7 @@ from searchnb.store.manifest import (
 
 # Asking the system for the manifest takes a fifth of a short classification, so its answer is
 # trusted for this many seconds. A writer waits as long to return, so no later call misses it.
-_TRUSTED = 50e-6
+_TRUSTED = 200e-6
 UNSWEPT = "unswept"  # exists while the folder may hold files that the manifest does not name
 
 # Of the manifest's file. A commit makes it newer, and a copy over the folder changes it too.

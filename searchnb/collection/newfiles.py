@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from searchnb.collection.snapshot import Snapshot
 from searchnb.collection.tables import FITTED_DATA
 from searchnb.counts.derived import StoredTable
 from searchnb.counts.table import CountTable, Run
+from searchnb.runtime.threads import even_slices, in_threads
 from searchnb.store.configuration import Configuration
 from searchnb.store.journal import Volume
 from searchnb.store.manifest import (
@@ -29,8 +30,9 @@ from searchnb.store.manifest import (
 ABSORB = 4
 _TINY_VALUES, _TINY_VOLUME = 4_000, 4_000  # in numbers, and in bytes
 DEFERRED_VALUES, DEFERRED_VOLUME = 200_000, 1_000_000  # the largest merged while deferring
+_MANY_FILES, _SYNC_THREADS = 64, 12
 
-
+T = TypeVar("T")
 E = TypeVar("E", bound=RunEntry | VolumeEntry)
 
 
@@ -43,6 +45,13 @@ def absorbed(sizes: Sequence[int], size: int, tiny: int, largest: float = math.i
     return kept
 
 
+def _together(sync: Callable[[T], None], items: list[T]) -> None:
+    """A disk does many syncs that wait together in little more than the time of one."""
+    threads = _SYNC_THREADS if len(items) >= _MANY_FILES else 1
+    parts = even_slices(len(items), len(items) // threads + 1)
+    in_threads(lambda part: list(map(sync, items[part])), parts, threads)
+
+
 class NewFiles:
     def __init__(self, base: Snapshot, defer: bool) -> None:
         self.serial = base.manifest.serial
@@ -50,6 +59,7 @@ class NewFiles:
         self._base, self._folder, self._defer = base, base.folder, defer
         self._created: dict[str, None] = {}
         self._changed_folders: set[str] = set()
+        self._unsynced: list[int] = []  # descriptors
         self._replaced: list[tuple[Sequence[Any], Sequence[Any]]] = []
 
     def number(self) -> int:
@@ -77,15 +87,28 @@ class NewFiles:
     def write(self, name: str, parts: Iterable[Any]) -> int:
         """Returns the checksum."""
         self._note(name)
-        return self._folder.write(name, parts)
+        if len(self._created) < _MANY_FILES:
+            return self._folder.write(name, parts)
+        if len(self._unsynced) >= _MANY_FILES:
+            self._sync_files()
+        return self._folder.write(name, parts, self._unsynced)
+
+    def _sync_files(self) -> None:
+        _together(os.fsync, self._unsynced)
+        self._close_files()
+
+    def _close_files(self) -> None:
+        while self._unsynced:
+            os.close(self._unsynced.pop())
 
     def sync(self) -> None:
-        """Make the new names durable. Each file was synced when it was written."""
-        for name in sorted(self._changed_folders, reverse=True):
-            self._folder.sync(name)
+        """Make the new files and their names durable."""
+        self._sync_files()
+        _together(self._folder.sync, sorted(self._changed_folders, reverse=True))
         self._changed_folders.clear()
 
     def discard(self) -> None:
+        self._close_files()
         for name in reversed(self._created):
             self._folder.delete(name)
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from searchnb.runtime.arrays import Array, offsets, owners, unique
-from searchnb.runtime.jit import Kernel, helper
+from searchnb.runtime.jit import Kernel, light_helper
 from searchnb.text.normalise import TEXT_BREAK, normaliser
 
 ALIKE, VERY_ALIKE = 0.55, 0.8  # least cosines
@@ -98,7 +98,7 @@ def _candidates(hashes: Array, texts: Array) -> Array:
     return unique(np.concatenate(pairs))
 
 
-@helper
+@light_helper
 def _root(parents: Array, text: int) -> int:
     while parents[text] != text:
         parents[text] = parents[parents[text]]

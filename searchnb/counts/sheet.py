@@ -17,7 +17,7 @@ import numpy as np
 from searchnb.counts.slots import GONE, empty_slots, insert, look_up
 from searchnb.counts.statistics import MAX_REPEATS
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.jit import Kernel, helper, prefetch
+from searchnb.runtime.jit import LANES, Kernel, add_scaled, helper, light_helper, prefetch
 from searchnb.text.analyzer import Features
 from searchnb.text.features import KIND_SHIFT, TELLING, WORD, count_features
 
@@ -32,8 +32,10 @@ PRIOR, SLOPE, TEMPERING = range(3)  # the rows of `class_terms`
 Packed = tuple[Array, Array, Array, int, int, int]  # a sheet, as the kernels take it
 
 _MOST_PATCHES = 1 << 16
+_ROOTS = np.sqrt(np.arange(MAX_REPEATS + 1))
 _DENSE = -1
 _ROWS_AHEAD = 32
+_STRETCH = 128  # rows that are added in single precision, before their sum joins the text's
 _AHEAD = 12  # floats past a row's start that are fetched early, as a row may cross a cache line
 
 
@@ -47,20 +49,20 @@ class Rows(NamedTuple):
     cell: Array
 
 
-@helper
+@light_helper
 def text_weight(repeats: int, weighing: int) -> float:
-    if repeats == 1 or weighing == ONCE:
-        return 1.0
-    return math.sqrt(min(repeats, MAX_REPEATS)) if weighing == DAMPED else float(repeats)
+    if weighing == DAMPED:
+        return _ROOTS[np.uint64(min(repeats, MAX_REPEATS))]  # type: ignore[no-any-return]
+    return 1.0 if weighing == ONCE else float(repeats)
 
 
-@helper
+@light_helper
 def text_scale(keys: Array, repeats: Array, first: int, end: int, weighing: int) -> float:
     """Unknown features count too, so that a mostly unknown text gets a timid answer."""
     total = 0
     if weighing == DAMPED:
         for i in range(first, end):
-            total += min(int(repeats[i]), MAX_REPEATS)
+            total += min(int(repeats[np.uint64(i)]), MAX_REPEATS)
         return 1 / math.sqrt(1 + total)
     if weighing == PER_WORD:
         for i in range(first, end):
@@ -68,7 +70,7 @@ def text_scale(keys: Array, repeats: Array, first: int, end: int, weighing: int)
     return 1 / max(total, 1)
 
 
-@helper
+@light_helper
 def sharpness(mean_gap: Any, tempering: float) -> Any:
     """Tempers a text whose scores lie far apart, since its features are not independent."""
     return 1 / np.sqrt(1 + tempering * mean_gap)
@@ -83,7 +85,7 @@ def _pack(
     If it is `peaked` (see `peaks.py`), its (column, peak) pairs and their number come before that.
     """
     places = np.empty(len(row), np.int64)
-    data = np.zeros(3 * len(row) + 4 * len(cell) + _AHEAD + 1, np.float32)
+    data = np.zeros(3 * len(row) + 4 * len(cell) + LANES, np.float32)
     n = 0
     for r in range(len(row)):
         places[r], end = -1, starts[r + 1]
@@ -107,10 +109,10 @@ def _pack(
                 data[n], data[n + 1] = classes[i], cell[i]
                 n += 2
         n += width if dense else 0
-    return places, data[: n + _AHEAD + 1]
+    return places, data[: n + LANES]
 
 
-@helper
+@light_helper
 def _temper(scores: Array, width: int, tempering: float) -> None:
     top, total, classes = -math.inf, 0.0, 0
     for c in range(width):
@@ -121,7 +123,7 @@ def _temper(scores: Array, width: int, tempering: float) -> None:
         scores[c] *= sharp
 
 
-@helper
+@light_helper
 def soften(scores: Array, width: int) -> int:
     """Turn the first `width` scores into probabilities in place, and return the winner or -1."""
     best, top, total = -1, -math.inf, 0.0
@@ -139,7 +141,7 @@ def soften(scores: Array, width: int) -> int:
     return best
 
 
-@helper
+@light_helper
 def _prefetch_row(data: Array, place: int) -> None:
     prefetch(data, place)
     prefetch(data, place + _AHEAD)
@@ -160,30 +162,32 @@ def add_up(
     `class_terms` is (views, 3, classes), in one view or in one for each text.
     """
     width = class_terms.shape[2]
-    out = np.zeros((len(starts) - 1, width + 1))
-    for i in range(min(_ROWS_AHEAD, len(places))):
-        _prefetch_row(data, places[i])
+    out, sums = np.zeros((len(starts) - 1, width + 1)), np.zeros(width + LANES, np.float32)
+    for n in range(min(_ROWS_AHEAD, len(places))):
+        _prefetch_row(data, places[n])
     for text in range(len(starts) - 1):
-        scores = out[text]
+        scores, end = out[text], starts[text + 1]
         rows, telling = 0.0, 0
-        for i in range(starts[text], starts[text + 1]):
-            if i + _ROWS_AHEAD < len(places):
-                _prefetch_row(data, places[np.uint64(i + _ROWS_AHEAD)])
-            if places[i] < 0:
-                continue
-            length = int(data[np.uint64(places[i] + 1)])
-            at = np.uint64(places[i] + 2)  # unsigned indexes spare numba's wrap-around test
-            x = np.float64(text_weight(repeats[i], weighing))
-            rows += x * data[places[i]]
-            telling |= keys[i] & TELLING
-            if length == _DENSE:
-                for c in range(width):
-                    scores[np.uint64(c)] += x * data[at + np.uint64(c)]
-            else:
+        for stretch in range(starts[text], end, _STRETCH):
+            for n in range(stretch, min(stretch + _STRETCH, end)):
+                i = np.uint64(n)  # unsigned indexes spare numba's wrap-around test
+                if n + _ROWS_AHEAD < len(places):
+                    _prefetch_row(data, places[np.uint64(n + _ROWS_AHEAD)])
+                if places[i] < 0:
+                    continue
+                at, x = np.uint64(places[i]), np.float64(text_weight(repeats[i], weighing))
+                length = int(data[at + np.uint64(1)])
+                rows += x * data[at]
+                telling |= keys[i] & TELLING
+                if length == _DENSE:
+                    add_scaled(sums, data, places[i] + 2, width, x)
                 for j in range(length):
-                    pair = at + np.uint64(2 * j)
+                    pair = at + np.uint64(2 * j + 2)
                     scores[np.uint32(data[pair])] += x * data[pair + np.uint64(1)]
-        scale = text_scale(keys, repeats, starts[text], starts[text + 1], weighing)
+            for c in range(width):
+                scores[c] += sums[c]
+            sums[:] = 0
+        scale = text_scale(keys, repeats, starts[text], end, weighing)
         view = min(text, len(class_terms) - 1)
         for c in range(width):
             scores[c] = class_terms[view, PRIOR, c] + scale * (
@@ -198,24 +202,25 @@ def add_up(
 _add_up_rows = Kernel(add_up)
 
 
-@helper
-def _evidence(
-    codes: Array, texts: int, stop_keys: Array, sheet: Packed, class_terms: Array
+@Kernel
+def _score(
+    codes: Array,
+    texts: int,
+    stop_keys: Array,
+    class_terms: Array,
+    answer: bool,
+    slots: Array,
+    patches: Array,
+    data: Array,
+    mask: int,
+    kinds: int,
+    weighing: int,
 ) -> Array:
-    slots, patches, data, mask, kinds, weighing = sheet
     starts, keys, repeats = count_features(codes, texts, stop_keys, kinds)
     places = look_up(slots, patches, keys, mask)
-    return add_up(starts, keys, repeats, places, data, class_terms, weighing)
-
-
-_evidence_rows = Kernel(_evidence)
-
-
-@Kernel
-def _score(codes: Array, texts: int, stop_keys: Array, sheet: Packed, class_terms: Array) -> Array:
-    rows = _evidence(codes, texts, stop_keys, sheet, class_terms)
+    rows = add_up(starts, keys, repeats, places, data, class_terms, weighing)
     width = class_terms.shape[2]
-    for text in range(texts):
+    for text in range(texts if answer else 0):
         best = soften(rows[text], width)
         rows[text, width] = best if rows[text, width] == 0 else -1
     return rows
@@ -253,14 +258,14 @@ class Sheet:
     ) -> None:
         self._width, self._peaked = width, peaked
         # Room for the worst case, and for patches: pages that stay unused cost nothing.
-        data = np.zeros((12 if peaked else 7) * cells + _AHEAD + 1, np.float32)
+        data = np.zeros((12 if peaked else 7) * cells + LANES, np.float32)
         slots, used = empty_slots(cells), 0
         for rows in parts:
             places, packed_rows = packed(rows, width, peaked)
             known = places >= 0
             insert(slots, rows.keys[known], places[known] + used)
             data[used : used + len(packed_rows)] = packed_rows
-            used += len(packed_rows) - _AHEAD - 1
+            used += len(packed_rows) - LANES
         self.packed: Packed = slots, empty_slots(0), data, mask, kinds, weighing
         self._room = [(used, 0)]  # floats and patches in use, until another sheet takes them over
 
@@ -285,12 +290,12 @@ class Sheet:
         count += insert(patches, features, moved)
         sheet = copy.copy(self)
         sheet.packed = slots, patches, data, rest[0], rest[1], rest[2]
-        sheet._room = [(used + len(packed_rows) - _AHEAD - 1, count)]
+        sheet._room = [(used + len(packed_rows) - LANES, count)]
         return sheet
 
     def score(
         self, codes: Array, texts: int, stop_keys: Array, class_terms: Array, answer: bool
     ) -> Array:
         """Evidence; or with `answer`, probabilities and then the winner's position or -1."""
-        run = (_score if answer else _evidence_rows).sized((15 + self._width) * len(codes))
-        return run(codes, texts, stop_keys, self.packed, class_terms)
+        run = _score.ready or _score.sized((15 + self._width) * len(codes))
+        return run(codes, texts, stop_keys, class_terms, answer, *self.packed)

@@ -6,7 +6,7 @@ A slot holds 31 bits that check the key, then the place; or -1. Other bits choos
 import numpy as np
 
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.jit import Kernel, helper, prefetch
+from searchnb.runtime.jit import Kernel, helper, light_helper, prefetch
 
 _AHEAD = 48  # keys; so the processor waits for many cache misses at once
 GONE = 0xFFFFFFFF  # the place, in a table of patches, of a feature that no longer has a row
@@ -17,17 +17,17 @@ def empty_slots(keys: int) -> Array:
     return np.full(2 * keys + 1, -1, np.int64)
 
 
-@helper
+@light_helper
 def _home(key: int, size: int) -> int:
     return ((key >> 29) & 0x7FFFFFFF) * size >> 31
 
 
-@helper
+@light_helper
 def _check(key: int) -> int:
     return ((key >> 14) ^ (key >> 45)) & 0x7FFFFFFF
 
 
-@helper
+@light_helper
 def _probe(slots: Array, key: int) -> int:
     """The slot that holds the key, or the empty one that would."""
     slot, check = _home(key, len(slots)), _check(key)

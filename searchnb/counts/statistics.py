@@ -10,10 +10,18 @@ import numpy as np
 
 from searchnb.counts.derived import Batch
 from searchnb.counts.signatures import signatures
-from searchnb.counts.table import Run, empty_run, joined, tally
-from searchnb.runtime.arrays import Array
+from searchnb.counts.table import Run, empty_run, joined, narrowed, tally
+from searchnb.runtime.arrays import Array, group_starts, offsets
 from searchnb.text.analyzer import Features
-from searchnb.text.features import DOCUMENT, HASH_MASK, KIND_SHIFT, KINDS, WORD, WORD_PAIR
+from searchnb.text.features import (
+    CLASS_MASK,
+    DOCUMENT,
+    HASH_MASK,
+    KIND_SHIFT,
+    KINDS,
+    WORD,
+    WORD_PAIR,
+)
 
 MAX_REPEATS = 16  # further repeats of a feature in one text add no mass
 RATE_UNIT = 1 << 24
@@ -40,6 +48,15 @@ class Statistic:
 
 class _Presence(Statistic):
     """It also counts each document under its key, which tells the classes that hold it."""
+
+    def count(self, features: Features, slots: Array) -> Run:
+        """Within one class the mass can stand in the slot's place, and be sorted with its key."""
+        if not len(features.keys) or (slots != slots[0]).any():
+            return super().count(features, slots)
+        ordered = np.sort(features.keys | _masses(features))
+        starts = group_starts(ordered & ~CLASS_MASK)
+        values = np.diff(starts), np.add.reduceat(ordered & CLASS_MASK, starts[:-1])
+        return Run(ordered[starts[:-1]] & ~CLASS_MASK | slots[0], narrowed(np.column_stack(values)))
 
     def build(self, batch: Batch) -> Run:
         ones = np.tile(np.array([1, 0], np.int32), (len(batch.slots), 1))
@@ -74,12 +91,18 @@ class _Corrections:
         return tally(keys, np.ones((len(keys), 1), np.int32))
 
 
+def _masses(features: Features) -> Array:
+    """Each feature's part in its text's damped vector of length one."""
+    damped = np.minimum(features.repeats, MAX_REPEATS)
+    totals = np.diff(offsets(damped)[features.starts]).repeat(np.diff(features.starts))
+    masses: Array = np.rint(_MASS_UNIT * np.sqrt(damped / totals)).astype(np.int32).clip(1)
+    return masses
+
+
 def _presence(features: Features) -> Array:
-    """1, and the feature's mass: its part in the text's damped vector of length one."""
-    damped, texts = np.minimum(features.repeats, MAX_REPEATS), features.texts()
-    values = np.ones((len(damped), 2), np.int32)
-    share = damped / np.bincount(texts, damped)[texts]
-    values[:, 1] = np.maximum(np.rint(_MASS_UNIT * np.sqrt(share)), 1)
+    """1, and the feature's mass."""
+    values = np.ones((len(features.keys), 2), np.int32)
+    values[:, 1] = _masses(features)
     return values
 
 
@@ -107,5 +130,4 @@ def document_features(keys: Array) -> Array:
 def kind_totals(run: Run) -> Array:
     """The sums of a run of the presence table: (kinds + 1, 2), documents last."""
     bounds = run.keys.searchsorted(np.arange(DOCUMENT + 2) << KIND_SHIFT)
-    running = np.concatenate([[[0, 0]], np.cumsum(run.values, axis=0, dtype=np.int64)])
-    return np.diff(running[bounds], axis=0)
+    return np.stack([np.diff(offsets(column)[bounds]) for column in run.values.T], axis=1)

@@ -30,6 +30,10 @@ def empty_run(columns: int) -> Run:
     return Run(np.zeros(0, np.int64), np.zeros((0, columns), np.int32))
 
 
+def narrowed(sums: Array) -> Array:
+    return sums.astype(np.int32) if np.abs(sums).max() < 2**31 else sums
+
+
 def tally(keys: Array, values: Array, *, presorted: bool = False) -> Run:
     """Sum the values of equal keys. `presorted` says that the keys are a few sorted stretches."""
     if not len(keys):
@@ -38,9 +42,7 @@ def tally(keys: Array, values: Array, *, presorted: bool = False) -> Run:
     starts = group_starts(keys)
     running = np.zeros((len(keys) + 1, values.shape[1]), np.int64)
     np.cumsum(values, axis=0, out=running[1:])
-    sums = np.diff(running.take(starts, axis=0), axis=0)
-    if np.abs(sums).max() < 2**31:
-        sums = sums.astype(np.int32)
+    sums = narrowed(np.diff(running.take(starts, axis=0), axis=0))
     run = Run(keys[starts[:-1]], sums)
     if sums[:, 0].all():
         return run

@@ -311,9 +311,8 @@ class SourceTable:
             if "\r" not in rest:  # which would be the end of a row
                 return [*cells[: width - 1], rest]
         if extra or (len(cells) <= max(texts) and _filled(cells) and delimiter != " "):
-            raise InputError(
-                f"{self.grid.where(line)}: expected {width} columns, found {len(cells)}"
-            )
+            found = f"only {cells[0]!r:.40}" if len(cells) == 1 else len(cells)
+            raise InputError(f"{self.grid.where(line)}: expected {width} columns, found {found}")
         return [*cells, *[""] * width][:width]
 
 

@@ -3,6 +3,7 @@
 import codecs
 import itertools
 import re
+import unicodedata
 from collections.abc import Sequence
 
 UTF8 = "utf-8"
@@ -14,7 +15,7 @@ _LONE_NUL = re.compile(rb"[^\0]\0[^\0]")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _SHOWN = 4096  # bytes
 _CONFIRMING = 400  # bytes that suffice if the encoding of its neighbours fits a file
-_LEAST_CONFIDENCE = 0.01
+_LEAST_CONFIDENCE, _CLEAR = 0.01, 0.3
 _LEAD = 1.5  # times the confidence of any encoding that reads the words differently
 _COMMON = ("gb18030", "big5hkscs", "cp1252", "utf-16", "utf-16-le")  # a few bytes show no other
 _FEW = 24  # bytes beyond ASCII, which say less than a file's neighbours do
@@ -81,6 +82,20 @@ def _judged(shown: bytes) -> str | None:
     return close[0] if alike and (len(shown) > 12 or close[0] in _COMMON) else None
 
 
+def _is_clearly(shown: bytes, encoding: str) -> bool:
+    """Asking chardet about one encoding takes a quarter of the time."""
+    import chardet
+
+    found = chardet.detect(shown, include_encodings=[encoding], no_match_encoding=None)
+    return found["confidence"] >= _CLEAR
+
+
+def _has_few_letters(data: bytes, encoding: str) -> bool:
+    """Beyond ASCII, however often each occurs. chardet makes letters of spaces and punctuation."""
+    beyond = (c for c in set(data.decode(encoding, "ignore")) if not c.isascii())
+    return sum(unicodedata.category(c)[0] in "LC" for c in beyond) <= _FEW // 2
+
+
 def encoding_of(data: bytes, final: bool = True, usual: str | None = None) -> str | None:
     """None if it is in doubt. `usual` is the encoding of the files that lie beside this one."""
     if is_wide(data) and (wide := _judged(data[:_SHOWN])) and wide.startswith(("utf-16", "utf-3")):
@@ -96,9 +111,10 @@ def encoding_of(data: bytes, final: bool = True, usual: str | None = None) -> st
     most = _CONFIRMING if fits else _SHOWN
     if mostly_utf8(data, most):
         return None
-    if fits and sum(byte > 0x7F for byte in set(data)) <= _FEW // 2:  # a few, however often
+    shown = b" ".join(_words(data, most))
+    if usual and fits and (_is_clearly(shown, usual) or _has_few_letters(data, usual)):
         return usual
-    return _judged(b" ".join(_words(data, most))) or (usual if fits else None)
+    return _judged(shown) or (usual if fits else None)
 
 
 def usual_encoding(heads: Sequence[bytes]) -> str | None:

@@ -12,6 +12,7 @@ from searchnb.collection.pool import PoolState, positions_in
 from searchnb.documents import Document, as_label
 from searchnb.errors import InputError
 from searchnb.files.grids import cell_text
+from searchnb.files.headers import called
 from searchnb.files.labels import NO_CLASS_CELL, SHEET_ID, LabelReader
 from searchnb.files.options import ReadOptions
 from searchnb.files.outputs import replacing
@@ -70,12 +71,12 @@ def write_sheet(pool: PoolState, path: str, texts: Sequence[PoolText]) -> None:
 def _filled_rows(source: Any) -> Iterator[tuple[str, str, Any]]:
     """The id, the text and the label's cell."""
     for batch in read_texts(source, ReadOptions(text_column=_TEXT, header=True), one_header=True):
-        if missing := [name for name in (_LABEL, _ID) if name not in batch.header]:
+        if missing := [name for name in (_LABEL, _ID) if not called(batch.header, name)]:
             raise InputError(
                 f"the sheet has no column {missing[0]!r}, so `suggest` did not write it; "
                 "add other labelled files with `searchnb index`"
             )
-        columns = batch.header.index(_ID), batch.header.index(_LABEL)
+        columns = called(batch.header, _ID)[0], called(batch.header, _LABEL)[0]
         for text, cells in zip(batch.texts, batch.rows or [], strict=True):
             id, label = (cells[column] if column < len(cells) else None for column in columns)
             if cell_text(label).strip():

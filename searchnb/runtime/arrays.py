@@ -1,14 +1,15 @@
 """Array types, and the few numpy idioms that several modules share."""
 
-import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from searchnb.runtime.jit import Kernel, compiling
+
 Array = NDArray[Any]
 
-_STRETCH = 512
+_MANY = 20_000
 
 
 def offsets(lengths: Array) -> Array:
@@ -44,16 +45,28 @@ def unique(values: Array) -> Array:
     return ordered[group_starts(ordered)[:-1]]
 
 
-def search_in_order(ordered: Array, wanted: Array) -> Array:
-    """`ordered.searchsorted(wanted)`, where `wanted` is in order too.
-
-    Each few hundred are looked for in the stretch that holds them, which stays in the cache.
-    """
-    if len(wanted) <= _STRETCH:
-        return ordered.searchsorted(wanted)
-    places = np.empty(len(wanted), np.int64)
-    bounds = [*ordered.searchsorted(wanted[::_STRETCH]).tolist(), len(ordered)]
-    for i, (first, end) in enumerate(itertools.pairwise(bounds)):
-        part = slice(i * _STRETCH, (i + 1) * _STRETCH)
-        places[part] = ordered[first:end].searchsorted(wanted[part]) + first
+@Kernel
+def _search_in_order(ordered: Array, wanted: Array) -> Array:
+    """Each search starts where the last one ended, with steps that double."""
+    places, low = np.empty(len(wanted), np.int64), 0
+    for i in range(len(wanted)):
+        step = 8
+        while low + step < len(ordered) and ordered[np.uint64(low + step)] < wanted[i]:
+            low, step = low + step, 2 * step
+        high = min(low + step, len(ordered))
+        while low < high:
+            middle = (low + high) >> 1
+            low, high = (
+                (middle + 1, high) if ordered[np.uint64(middle)] < wanted[i] else (low, middle)
+            )
+        places[i] = low
     return places
+
+
+def search_in_order(ordered: Array, wanted: Array) -> Array:
+    """`ordered.searchsorted(wanted)`, where `wanted` is in order too."""
+    if len(wanted) < _MANY or not compiling():
+        return ordered.searchsorted(wanted)
+    ordered = ordered.view()
+    ordered.flags.writeable = False  # as when it is read from a file: numba compiles for each
+    return _search_in_order.sized(0)(ordered, wanted)

@@ -5,17 +5,18 @@ import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import caching, cgutils, serialize
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 from numba.extending import intrinsic, overload, register_jitable
 
-from searchnb.runtime.jit import prefetch
+from searchnb.runtime.jit import LANES, add_scaled, prefetch
 from searchnb.runtime.locking import CacheLock, loading
 
 
@@ -47,6 +48,12 @@ class _Checksummed(caching.CompileResultCacheImpl):  # type: ignore[misc]
         )
 
 
+@cache
+def _lend_the_allocator() -> None:
+    for name, address in _nrt_python.c_helpers.items():
+        binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
+
+
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Checksummed
 
@@ -55,9 +62,9 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            # numba would first import all that it can compile, which takes twice as long as the
-            # rest of loading. Our machine code needs only its allocator.
-            rtsys.initialize(context)
+            # numba would first import all that it can compile, and compile its runtime. That takes
+            # most of the time and memory of loading. Our machine code needs only its allocator.
+            _lend_the_allocator()
             return self._load_overload(signature, context)
         except Exception:  # unpickling damaged bytes can raise anything
             with suppress(OSError):
@@ -82,16 +89,43 @@ def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.int64), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_scaled(_typing: Any, sums: Any, floats: Any, first: Any, count: Any, factor: Any) -> Any:
+    """LLVM by itself leaves a loop of under 16 items, and the last 15 of any, to single steps."""
+    vector = ir.VectorType(ir.FloatType(), LANES)
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        target = context.make_array(sums)(context, builder, arguments[0]).data
+        source = context.make_array(floats)(context, builder, arguments[1]).data
+        source, factors = builder.gep(source, [arguments[2]]), vector(None)
+        for lane in range(LANES):
+            factors = builder.insert_element(factors, arguments[4], cgutils.int32_t(lane))
+        bounds = cgutils.intp_t(0), arguments[3], cgutils.intp_t(LANES)
+        with cgutils.for_range_slice(builder, *bounds) as (at, _):
+            into = builder.bitcast(builder.gep(target, [at]), vector.as_pointer())
+            given = builder.bitcast(builder.gep(source, [at]), vector.as_pointer())
+            added = builder.fmul(builder.load(given, align=4), factors)
+            builder.store(builder.fadd(builder.load(into, align=4), added), into, align=4)
+        return context.get_dummy_value()
+
+    return numba.void(sums, floats, numba.int64, numba.int64, numba.float32), emit
+
+
 overload(prefetch)(lambda array, index: lambda array, index: _prefetch(array, index))
+overload(add_scaled)(
+    lambda sums, floats, first, count, factor: (
+        lambda sums, floats, first, count, factor: _add_scaled(sums, floats, first, count, factor)
+    )
+)
 
 
-def register(helper: Callable[..., Any]) -> None:
-    register_jitable(error_model="numpy")(helper)
+def register(helper: Callable[..., Any], makes_arrays: bool) -> None:
+    register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=makes_arrays)(helper)
 
 
 def dispatcher_for(kernel: Callable[..., Any], interpreted: Callable[..., Any]) -> Any:
     """It compiles at the first call with each set of types, or else calls `interpreted`."""
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(kernel)
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(kernel)
     with suppress(RuntimeError, OSError):  # no folder is writable
         dispatcher._cache = _Cache(kernel)
     compile_for = dispatcher._compile_for_args

@@ -3,12 +3,22 @@
 import itertools
 import os
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from searchnb.runtime.locking import CacheLock, holds_a_lock
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+T = TypeVar("T")
+
 _MOST_THREADS = 4  # beyond this the GIL is the limit
+
+
+def even_slices(count: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def text_slices(texts: Sequence[str], characters: int, overhead: int) -> list[slice]:
@@ -18,22 +28,36 @@ def text_slices(texts: Sequence[str], characters: int, overhead: int) -> list[sl
     return [slice(a, b) for a, b in itertools.pairwise([*starts, len(texts)])]
 
 
+def usual_threads() -> int:
+    """One for each core. A thread that is inside a lock must not wait for any other."""
+    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+    return 1 if holds_a_lock() else min(len(cores) if cores else os.cpu_count() or 1, _MOST_THREADS)
+
+
+def started(work: Callable[[], T]) -> "Future[T]":
+    """Work in a thread of its own."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(1)
+    with CacheLock():  # submitting takes a lock, which a signal handler must not wait for
+        future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future
+
+
 def in_threads(
-    work: Callable[[slice], None], parts: list[slice], threads: int | None = None
-) -> None:
-    if threads is None:
-        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-        threads = min(len(cores) if cores else os.cpu_count() or 1, _MOST_THREADS)
+    work: Callable[[slice], T], parts: list[slice], threads: int | None = None
+) -> list[T]:
+    """The results, in order."""
+    threads = threads or usual_threads()
     if threads == 1 or len(parts) < 3 or holds_a_lock():
-        for part in parts:
-            work(part)
-        return
+        return list(map(work, parts))
     from concurrent.futures import ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(threads)
     try:
-        with CacheLock():  # submitting takes a lock, which a signal handler must not wait for
+        with CacheLock():
             results = pool.map(work, parts)
-        list(results)
+        return list(results)
     finally:
         pool.shutdown(cancel_futures=True)

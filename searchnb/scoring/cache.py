@@ -97,7 +97,7 @@ class ScorerCache:
         return self.collection.current().manifest.commit
 
     def scorer(self, name: str | None, options: Mapping[str, Any]) -> Scorer:
-        snapshot = self.collection.current()
+        snapshot = self.collection.at_hand() or self.collection.current()
         if options:
             scorer = self._newest.get(choose(default_method(snapshot), name, options))
         else:

@@ -29,11 +29,10 @@ class Folder:
         return system.long_path(os.path.join(self.root, name))
 
     def path(self, name: str) -> str:
-        parent = os.path.dirname(name)
-        while parent:
+        parent = name
+        while parent := parent.rpartition("/")[0]:
             if system.is_link(self._joined(parent)):
                 raise DamageError(f"{parent} is a link")
-            parent = os.path.dirname(parent)
         return self._joined(name)
 
     def _access(self) -> Access | None:
@@ -88,8 +87,11 @@ class Folder:
             raise DamageError(f"{name} fails its checksum")
         return data
 
-    def write(self, name: str, parts: Iterable[Any]) -> int:
-        """Write a new file, sync it, and return its checksum."""
+    def write(self, name: str, parts: Iterable[Any], unsynced: list[int] | None = None) -> int:
+        """Write a new file, sync it, and return its checksum.
+
+        With `unsynced`, a descriptor of the file goes there, for the caller to sync and close.
+        """
         self.delete(name)  # left by a writer that died
         checksum = 0
         with open(self.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL), "wb") as file:
@@ -97,7 +99,10 @@ class Folder:
                 file.write(part)
                 checksum = zlib.crc32(part, checksum)
             file.flush()
-            os.fsync(file.fileno())
+            if unsynced is None:
+                os.fsync(file.fileno())
+            else:
+                unsynced.append(os.dup(file.fileno()))
         return checksum
 
     def make_folder(self, name: str) -> bool:

@@ -23,7 +23,8 @@ _CACHE_OVERHEAD = 50_000  # of a Whoosh reader
 
 def live(segment: SegmentEntry) -> Array:
     """The numbers of a segment's documents that are not deleted."""
-    return np.delete(np.arange(segment.documents), segment.deleted)
+    numbers = np.arange(segment.documents)
+    return np.delete(numbers, segment.deleted) if segment.deleted else numbers
 
 
 class Indexes:

@@ -13,7 +13,7 @@ from searchnb.errors import InputError
 from searchnb.runtime.arrays import Array, offsets, owners
 from searchnb.runtime.jit import Kernel, compiling
 from searchnb.runtime.lazy import lazy
-from searchnb.text.ascii import add_breaks, cut_the_rest
+from searchnb.text.alphabets import add_breaks, cut_the_rest, is_plain
 from searchnb.text.features import KINDS, count_features, find_words, list_features
 from searchnb.text.normalise import WORD_BREAK, normaliser, simplified_forms
 from searchnb.text.phrases import INNER_SPACE
@@ -100,16 +100,16 @@ class Analyzer:
         self.settings = settings
         self.normalise, self.joined = normaliser().normalise, normaliser().joined
         self._cut = segmenter(settings.segmenter, settings.user_words)
-        self._spares_ascii = settings.segmenter != "whitespace" and not any(
-            map(str.isascii, settings.user_words)
+        self._spares_jieba = settings.segmenter != "whitespace" and not any(
+            map(is_plain, settings.user_words)
         )
         self.stop_keys = np.sort(word_keys(settings.stop_words))
 
     def codes(self, texts: Sequence[str]) -> Array:
         """Normalise and segment texts into the form that the kernels read."""
         joined = self.joined(texts)
-        # One text in ASCII is a sign of more.
-        if joined and texts[0].isascii() and self._spares_ascii and compiling():
+        # A start without Chinese is a sign of more.
+        if "" < joined < "\u3400" and is_plain(joined[:40]) and self._spares_jieba and compiling():
             codes = add_breaks.sized(0)(_encode(cut_the_rest(joined, self._cut)))
             codes.flags.writeable = False  # as the other way gives it: numba compiles for each
             return codes
@@ -125,7 +125,7 @@ class Analyzer:
     def occurrences(self, words: Words, kinds: int) -> tuple[Array, Array]:
         """The key of every occurrence of a feature, and its first and last word."""
         run = _list_features.sized(4 * len(words.codes))
-        return run(words.codes, words.starts, words.spans, words.keys, kinds)[1:]
+        return run(words.codes, words.starts, words.spans, words.keys, kinds, True)[1:]
 
     def split(self, text: str) -> list[str]:
         return self.words(self.codes([text]), 1).spell(slice(None))

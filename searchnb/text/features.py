@@ -7,7 +7,7 @@ for a class. Keys are stored, so changing anything here changes the analyzer's f
 import numpy as np
 
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.jit import helper
+from searchnb.runtime.jit import helper, light_helper
 
 WORD, WORD_PAIR, CHARACTER, CHARACTER_PAIR, LETTER_TRIPLE, DISTANT_PAIR, DOCUMENT = range(7)
 KINDS = DOCUMENT  # the number of kinds that a text has; DOCUMENT keys stand for whole documents
@@ -38,23 +38,23 @@ for _script, _spans in {
         SCRIPTS[_first : _last + 1] = _script
 
 
-@helper
+@light_helper
 def _mix(state: np.int64, value: np.int64) -> np.int64:
     state = (state ^ value) * _ODD
     return state ^ (state >> 29)
 
 
-@helper
+@light_helper
 def _key(kind: int, state: np.int64, telling: bool) -> np.int64:
     return (kind << KIND_SHIFT) | ((state * _ODD >> 4) & HASH_MASK) | (TELLING if telling else 0)
 
 
-@helper
+@light_helper
 def _script_of(code: int) -> int:
-    return SCRIPTS[min(code, 0x20000)]  # type: ignore[no-any-return]
+    return SCRIPTS[np.uint64(min(code, 0x20000))]  # type: ignore[no-any-return]
 
 
-@helper
+@light_helper
 def _contains(ordered: Array, key: np.int64) -> bool:
     low, high = 0, len(ordered)
     while low < high:
@@ -78,48 +78,60 @@ def find_words(codes: Array, texts: int, stop_keys: Array) -> tuple[Array, Array
     keys = np.empty(size, np.int64)
     starts[0] = text = count = i = 0
     while i < size:
-        script = _script_of(codes[i])
+        code = codes[np.uint64(i)]
+        script = _script_of(code)
         if script == _SPACE:
-            if codes[i] == 30:
+            if code == 30:
                 text += 1
                 starts[text] = count
             i += 1
             continue
-        spans[count, 0] = i
-        state, telling = _SEED, False
+        start, state, telling = i, _SEED, False
         while True:
-            state = _mix(state, codes[i])
+            state = _mix(state, code)
             telling |= script != _MARK
             i += 1
             if i == size:
                 break
-            if codes[i] != 0:
-                script = _script_of(codes[i])
+            code = codes[np.uint64(i)]
+            if code != 0:
+                script = _script_of(code)
                 if script == _SPACE:
                     break
             elif (
                 _LETTER <= script <= _SYLLABLE
                 and i + 1 < size
-                and script == _script_of(codes[i + 1])
+                and script == _script_of(codes[np.uint64(i + 1)])
             ):
                 i += 1
+                code = codes[np.uint64(i)]
             else:
                 break
-        spans[count, 1] = i
-        keys[count] = _key(WORD, state, telling)
-        if not _contains(stop_keys, keys[count]):
+        word, key = np.uint64(count), _key(WORD, state, telling)
+        spans[word, 0], spans[word, 1], keys[word] = start, i, key
+        if not _contains(stop_keys, key):
             count += 1
     starts[texts] = count
     return starts, spans[:count], keys[:count]
 
 
+@light_helper
+def _put(keys: Array, origins: Array, n: int, key: np.int64, first: int, last: int) -> int:
+    """Unsigned indexes spare numba's wrap-around test."""
+    keys[np.uint64(n)] = key
+    if len(origins):
+        origins[np.uint64(n), 0], origins[np.uint64(n), 1] = first, last
+    return n + 1
+
+
 @helper
 def list_features(
-    codes: Array, word_starts: Array, spans: Array, words: Array, kinds: int
+    codes: Array, word_starts: Array, spans: Array, words: Array, kinds: int, traced: bool
 ) -> tuple[Array, Array, Array]:
     """Every occurrence of a feature of the first `kinds` kinds, text by text.
 
-    Returns where each text's features start, their keys, and the first and last word of each.
+    Returns where each text's features start, their keys, and if `traced` the first and last word
+    of each.
     """
     texts = len(word_starts) - 1
     room = 5 * len(words) + 2 * len(codes) + 3 * texts
@@ -127,35 +139,37 @@ def list_features(
         room -= 3 * (len(words) - _DISTANT_WORDS * texts)
     starts = np.empty(texts + 1, np.int64)
     keys = np.empty(room, np.int64)
-    origins = np.empty((room, 2), np.int32)
+    origins = np.empty((room if traced else 0, 2), np.int32)
     starts[0] = n = 0
     for text in range(texts):
         first, end = word_starts[text], word_starts[text + 1]
         for w in range(first, end):
-            keys[n], origins[n, 0], origins[n, 1] = words[w], w, w
-            n += 1
+            n = _put(keys, origins, n, words[np.uint64(w)], w, w)
         if kinds > WORD_PAIR and end > first:
+            left = _SEED
             for w in range(first, end + 1):
-                left = words[w - 1] if w > first else _SEED
-                right = words[w] if w < end else _SEED
-                keys[n] = _key(WORD_PAIR, _mix(_mix(_ODD, left), right), False)
-                origins[n, 0], origins[n, 1] = max(w - 1, first), min(w, end - 1)
-                n += 1
+                right = words[np.uint64(w)] if w < end else _SEED
+                key = _key(WORD_PAIR, _mix(_mix(_ODD, left), right), False)
+                n, left = _put(keys, origins, n, key, max(w - 1, first), min(w, end - 1)), right
         if kinds == KINDS and end > first:
             n = _list_characters(codes, spans, first, end, keys, origins, n)
             for w in range(first, min(end, first + _DISTANT_WORDS)):
-                if _script_of(codes[spans[w, 0]]) == _LETTER:
+                if _starts_with_letter(codes, spans, w):
                     for other in range(w + 2, min(end, w + 5)):
-                        if _script_of(codes[spans[other, 0]]) == _LETTER:
-                            state = _mix(_mix(_SEED, words[w] + words[other]), _SEED)
-                            keys[n] = _key(DISTANT_PAIR, state, False)
-                            origins[n, 0], origins[n, 1] = w, other
-                            n += 1
+                        if _starts_with_letter(codes, spans, other):
+                            both = words[np.uint64(w)] + words[np.uint64(other)]
+                            key = _key(DISTANT_PAIR, _mix(_mix(_SEED, both), _SEED), False)
+                            n = _put(keys, origins, n, key, w, other)
         starts[text + 1] = n
     return starts, keys[:n], origins[:n]
 
 
-@helper
+@light_helper
+def _starts_with_letter(codes: Array, spans: Array, word: int) -> bool:
+    return _script_of(codes[np.uint64(spans[np.uint64(word), 0])]) == _LETTER
+
+
+@light_helper
 def _list_characters(
     codes: Array, spans: Array, first: int, end: int, keys: Array, origins: Array, n: int
 ) -> int:
@@ -167,27 +181,24 @@ def _list_characters(
     single, double = _mix(_SEED, space), _SEED  # hashes of the last one and two characters
     letters, dense, previous = 1, False, first
     for w in range(first, end):
-        gap = w + 1 == end or spans[w + 1, 0] > spans[w, 1] + 1 or codes[spans[w, 1]] != 0
-        for i in range(spans[w, 0], spans[w, 1] + (1 if gap else 0)):
-            code = np.int64(codes[i]) if i < spans[w, 1] else space
+        start, stop = spans[np.uint64(w), 0], spans[np.uint64(w), 1]
+        gap = w + 1 == end or spans[np.uint64(w + 1), 0] > stop + 1 or codes[np.uint64(stop)] != 0
+        for i in range(start, stop + (1 if gap else 0)):
+            code = np.int64(codes[np.uint64(i)]) if i < stop else space
             if code == 0:
                 continue
             script = _script_of(code)  # type: ignore[arg-type]
             alone, pair = _mix(_SEED, code), _mix(single, code)
             if script >= _SYLLABLE:
-                keys[n], origins[n, 0], origins[n, 1] = _key(CHARACTER, alone, True), w, w
-                n += 1
+                n = _put(keys, origins, n, _key(CHARACTER, alone, True), w, w)
             letters = 0 if script >= _SYLLABLE else letters + 1
             if dense or letters == 0:
-                keys[n] = _key(CHARACTER_PAIR, pair, False)
-                origins[n, 0], origins[n, 1] = previous, w
-                n += 1
+                n = _put(keys, origins, n, _key(CHARACTER_PAIR, pair, False), previous, w)
             elif letters >= 3:
-                keys[n] = _key(LETTER_TRIPLE, _mix(double, code), script == _LETTER)
-                origins[n, 0], origins[n, 1] = previous, w
-                n += 1
+                key = _key(LETTER_TRIPLE, _mix(double, code), script == _LETTER)
+                n = _put(keys, origins, n, key, previous, w)
             single, double, dense = alone, pair, letters == 0
-            previous = w if i < spans[w, 1] else min(w + 1, end - 1)
+            previous = w if i < stop else min(w + 1, end - 1)
     return n
 
 
@@ -197,27 +208,27 @@ def count_features(
 ) -> tuple[Array, Array, Array]:
     """Where each text's distinct features start, their keys, and how often each occurs."""
     word_starts, spans, words = find_words(codes, texts, stop_keys)
-    starts, keys, _ = list_features(codes, word_starts, spans, words, kinds)
+    starts, keys, _ = list_features(codes, word_starts, spans, words, kinds, False)
     repeats = np.empty(len(keys), np.int32)
     longest = 1
     for text in range(texts):
         longest = max(longest, starts[text + 1] - starts[text])
-    size = 1024
-    while size < 2 * longest:
+    size = 2048 if texts > 1 else 256
+    while size < 4 * longest:
         size *= 2
-    seen = np.zeros(size, np.int32)  # holds positions + 1; those of earlier texts count as free
+    seen = np.full(size, -1, np.int32)  # holds positions; those of earlier texts count as free
     n = begin = 0
     for text in range(texts):
         floor, end = n, starts[text + 1]
         for i in range(begin, end):
-            key = keys[i]
-            slot = (key >> 16) & (size - 1)
-            while seen[slot] > floor and keys[seen[slot] - 1] != key:
-                slot = (slot + 1) & (size - 1)
-            if seen[slot] > floor:
-                repeats[seen[slot] - 1] += 1
-            else:
-                keys[n], repeats[n], seen[slot] = key, 1, n + 1
-                n += 1
+            key = keys[np.uint64(i)]
+            slot = np.uint64((key >> 16) & (size - 1))
+            while (seen[slot] >= floor) & (keys[np.uint64(max(seen[slot], 0))] != key):
+                slot = (slot + np.uint64(1)) & np.uint64(size - 1)
+            # Whether a feature is new cannot be foreseen, so that takes no branch.
+            place = seen[slot] if seen[slot] >= floor else n
+            keys[np.uint64(n)], repeats[np.uint64(n)], seen[slot] = key, 0, place
+            repeats[np.uint64(place)] += 1
+            n += 1 if place == n else 0
         starts[text + 1], begin = n, end
     return starts, keys[:n], repeats[:n]

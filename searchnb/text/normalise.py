@@ -55,6 +55,9 @@ class Normaliser:
         text = TEXT_BREAK.join(texts)
         if text.count(TEXT_BREAK) >= len(texts):
             text = TEXT_BREAK.join([own.replace(TEXT_BREAK, " ") for own in texts])
+        if len(texts) > 1 and texts[0].isascii() and not text.isascii():  # mostly ASCII, it seems
+            each = text.replace(WORD_BREAK, " ").split(TEXT_BREAK)
+            return TEXT_BREAK.join([t.lower() if t.isascii() else self.joined((t,)) for t in each])
         for old, new in _REPLACED:
             if old in text:
                 text = text.replace(old, new)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from searchnb.runtime.arrays import Array, offsets
-from searchnb.runtime.jit import Kernel, helper
+from searchnb.runtime.jit import Kernel, helper, light_helper
 from searchnb.runtime.lazy import lazy
 from searchnb.text.analyzer import Words
 
@@ -22,7 +22,7 @@ _TYPES = {"keys": "<i8", "rows": "<i4", "weights": "<u2", "vectors": "i1"}
 Table = tuple[Array, Array, Array, Array]
 
 
-@helper
+@light_helper
 def _key(codes: Array, first: int, end: int) -> np.int64:
     """The table has keys of its own, so that it outlives any change to the features."""
     state = _SEED

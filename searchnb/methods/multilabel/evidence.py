@@ -20,7 +20,7 @@ from searchnb.counts.peaks import PEAKS
 from searchnb.counts.sheet import DAMPED, text_scale, text_weight
 from searchnb.methods.weighted.evidence import KNOTS, between_knots
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.jit import Kernel, helper
+from searchnb.runtime.jit import Kernel, light_helper
 from searchnb.text.features import KIND_SHIFT, KINDS
 
 TERMS = 10  # of a cell; the row's own weight follows them
@@ -30,14 +30,14 @@ _FLOORS = (0.08, 0.02)  # lower peaks change little, and most are lower
 _Terms = tuple[float, float, float, float, float, float, float, float, float, float]
 
 
-@helper
+@light_helper
 def _place(key: int, documents: float) -> tuple[int, int, float]:
     """A feature's kind, the knot below log N(f), and how far that is towards the next."""
     knot, onward = between_knots(documents)
     return min((key >> KIND_SHIFT) & 7, KINDS - 1), knot, onward
 
 
-@helper
+@light_helper
 def _terms(
     count: float, share: float, documents: float, largest: float, size: float, total: float
 ) -> _Terms:
@@ -61,7 +61,7 @@ def _terms(
     )
 
 
-@helper
+@light_helper
 def _largest(values: Array, first: int, end: int) -> float:
     largest = 0
     for i in range(first, end):

@@ -46,13 +46,14 @@ def calibrate(scores: Array, counts: Array, temperings: tuple[float, ...]) -> tu
     (gaps, mean_gaps), counts = _gaps(scores, counts), counts.astype(np.float32)
     # A tie is right only by luck.
     right = (gaps[:, 0] == 0) / ((gaps == 0) @ counts)
+    below = np.ascontiguousarray(-gaps.T)  # numpy is quick along the long axis
 
     def loss(sharp: Array, level: float) -> float:
         """Log loss of "the top answer is right", a little of the whole log loss, and a ridge."""
         sharp = sharp * np.float32(np.exp(level))
-        top = 1 / (np.exp(-sharp[:, None] * gaps) @ counts).astype(float)
+        top = 1 / (counts @ np.exp(below * sharp)).astype(float)
         verdict = -(right @ np.log(top + 1e-7) + (1 - right) @ np.log(1 - top + 1e-7))
-        whole = (sharp * gaps[:, 0] - np.log(top)).sum()
+        whole = -(sharp * below[0] + np.log(top)).sum()
         return float(verdict + 0.1 * whole + (level / _DOUBT) ** 2 / 2)
 
     results, level = [], 0.0

@@ -21,7 +21,7 @@ import numpy as np
 from searchnb.collection.views import Views
 from searchnb.counts.sheet import DAMPED, text_scale, text_weight
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.jit import Kernel, helper
+from searchnb.runtime.jit import Kernel, light_helper
 from searchnb.text.features import KIND_SHIFT, KINDS
 
 TERMS = 8
@@ -46,14 +46,14 @@ def class_context(views: Views) -> tuple[Array, Array, Array]:
     return np.ascontiguousarray(scales), views.sizes.astype(float), widths
 
 
-@helper
+@light_helper
 def _summarise(
     first: int, end: int, classes: Array, values: Array, scales: Array, view: int, kind: int
 ) -> _Row:
     """N(f), then what multiplies the row's cells in terms 2, 3, 6 and 7."""
     documents = holders = total = squares = largest = 0.0
-    for i in range(first, end):
-        mass = values[i, 1] * scales[view, kind, classes[i]]
+    for i in range(np.uint64(first), np.uint64(end)):
+        mass = values[i, 1] * scales[view, kind, np.uint64(classes[i])]
         documents += values[i, 0]
         holders += 1.0 if values[i, 0] > 0 else 0.0
         total += mass
@@ -65,7 +65,7 @@ def _summarise(
     return documents, squares * share * share, share, 1 / largest, 1 / math.sqrt(holders)
 
 
-@helper
+@light_helper
 def _terms(row: _Row, count: float, mass: float, size: float, width: float) -> _Terms:
     documents, purity, share, top, rarity = row
     sharp = math.log(1 + 2 * width * mass)
@@ -81,7 +81,7 @@ def _terms(row: _Row, count: float, mass: float, size: float, width: float) -> _
     )
 
 
-@helper
+@light_helper
 def between_knots(documents: float) -> tuple[int, float]:
     """The knot below log N(f), and how far it is towards the next."""
     level = min(math.log(documents), KNOTS[-1])
@@ -160,16 +160,17 @@ def sum_evidence(
             knot, onward = between_knots(row[0])
             x = scale * text_weight(repeats[r], DAMPED)
             amounts[text] += x
-            for i in range(starts[r], starts[r + 1]):
-                c = classes[i]
+            below, above = np.float32(x * (1 - onward)), np.float32(x * onward)
+            for i in range(np.uint64(starts[r]), np.uint64(starts[r + 1])):
+                c = np.uint64(classes[i])  # unsigned indexes spare numba's wrap-around test
                 place = places[text, c]
                 if place >= 0 and values[i, 0] > 0:
                     mass = values[i, 1] * scales[text, kind, c]
                     terms = _terms(row, values[i, 0], mass, sizes[text, c], widths[text])
                     at = np.uint64(((place * KINDS + kind) * len(KNOTS) + knot) * TERMS)
                     for t in range(TERMS):
-                        sums[at + np.uint64(t)] += x * (1 - onward) * terms[t]
-                        sums[at + np.uint64(TERMS + t)] += x * onward * terms[t]
+                        sums[at + np.uint64(t)] += below * np.float32(terms[t])
+                        sums[at + np.uint64(TERMS + t)] += above * np.float32(terms[t])
         own = out[targets[text]]
         for place in range(out.shape[1]):
             for w in range(out.shape[2]):

@@ -107,7 +107,7 @@ class Weighted(Method):
         factor, tempering = usual_factor(scores, choices.counts), 0.0
         if documents and smallest > 1:
             temperings = TEMPERINGS if smallest == 3 else (0.0,)
-            factor, tempering = calibrate(scores, choices.counts, temperings)
+            factor, tempering = calibrate(_thinned(scores, 8000), choices.counts, temperings)
             surer = make_up_for_missing(features, class_size)
             factor, tempering = factor * surer, tempering / surer
         model = model.times(factor)
@@ -119,6 +119,10 @@ class Weighted(Method):
             "bend": round(tempering, 6),
             **newcomer_parameters(corpus, eligible, factor, choices.amounts[:documents]),
         }
+
+
+def _thinned(scores: Array, most: int) -> Array:
+    return scores[:: len(scores) // (most + 1) + 1]
 
 
 def _signal(scores: Array, counts: Array) -> float:
@@ -138,7 +142,7 @@ def _learn(choices: Choices, width: int, caution: float) -> tuple[Model, Array]:
     # Scores grow with a text's length faster than its answer grows sure. Unless that is taken out,
     # long texts and short ones pull the weights apart.
     sharpness = ((np.median(choices.amounts) + 3) / (choices.amounts + 3)) ** 0.8
-    scores = (choices.weighed(_START) * sharpness[:, None])[:: len(sharpness) // 2000 + 1]
+    scores = _thinned(choices.weighed(_START) * sharpness[:, None], 2000)
     trust = max(calibrate(scores, choices.counts, (0.0,))[0], 0.02)
     weakness = _CLEAR_SIGNAL / min(max(_signal(scores, choices.counts), 0.02), _CLEAR_SIGNAL)
     start = Model(trust * _START, np.zeros(width), np.zeros(width))

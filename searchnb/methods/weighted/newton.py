@@ -1,14 +1,17 @@
 """Minimises the log loss of a softmax over candidates, with a ridge. The problem is convex."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from searchnb.runtime.arrays import Array
+from searchnb.runtime.threads import even_slices, in_threads
 
 _BIAS_RIDGE, _SLOPE_RIDGE = 5.0, 2.0  # the second is on what a slope adds to a typical text
 _SETTLED = 1e-3  # the share of the loss that a step must still gain
 _CURVATURE_FLOOR = 0.1
+_BLOCK = 2_000_000  # numbers
 _SELF_TAUGHT = 3000  # in a larger sample, no text has a sway on its own scores worth undoing
 
 
@@ -29,9 +32,19 @@ class Choices(NamedTuple):
     classes: Array  # (texts, candidates)
     counts: Array  # how many classes each candidate stands for
 
+    @property
+    def blocks(self) -> list[slice]:
+        """Of texts. Each block's evidence fits the processor's cache, and is work for a thread."""
+        return even_slices(len(self.classes), 1 + _BLOCK // math.prod(self.evidence.shape[1:]))
+
     def weighed(self, weights: Array) -> Array:
-        flat = self.evidence.reshape(self.classes.size, len(weights))
-        sums: Array = (flat @ weights.astype(np.float32)).reshape(self.classes.shape)
+        sums, narrow = np.empty(self.classes.shape, np.float32), weights.astype(np.float32)
+
+        def fill(block: slice) -> None:
+            flat = self.evidence[block].reshape(-1, len(weights))
+            sums[block] = (flat @ narrow).reshape(-1, sums.shape[1])
+
+        in_threads(fill, self.blocks)
         return sums
 
     def class_parts(self, model: Model) -> Array:
@@ -65,18 +78,25 @@ class _Problem:
 
     def weight_derivatives(self, p: Array) -> tuple[Array, Array]:
         """Each text's gradient, and the curvature of the whole loss."""
-        evidence = self.choices.evidence
-        # Evidence is relative to the true class, so that class's own row is zero.
-        mean = (p.astype(np.float32)[:, None, :] @ evidence)[:, 0]
-        # Curvature only steers, so candidates that add little to it are sampled.
-        doubt = p * (1 - p)
-        text, place = np.nonzero(doubt > self.draws)
-        share = p[text, place] * np.maximum(_CURVATURE_FLOOR / doubt[text, place], 1)
-        spread = evidence[text, place]
-        spread -= mean[text]
-        spread *= (np.sqrt(share)[:, None] * self.sharpness[text]).astype(np.float32)
-        mean *= self.sharpness.astype(np.float32)
-        return mean, spread.T @ spread + self.ridge * np.eye(len(self.centre))
+        gradients = np.empty((len(p), len(self.centre)), np.float32)
+
+        def curvature(block: slice) -> Array:
+            evidence, own, sharpness = self.choices.evidence[block], p[block], self.sharpness[block]
+            # Evidence is relative to the true class, so that class's own row is zero.
+            mean = (own.astype(np.float32)[:, None, :] @ evidence)[:, 0]
+            gradients[block] = mean * sharpness.astype(np.float32)
+            # Curvature only steers, so candidates that add little to it are sampled.
+            doubt = own * (1 - own)
+            text, place = np.nonzero(doubt > self.draws[block])
+            share = own[text, place] * np.maximum(_CURVATURE_FLOOR / doubt[text, place], 1)
+            spread = evidence[text, place]
+            spread -= mean[text]
+            spread *= (np.sqrt(share)[:, None] * sharpness[text]).astype(np.float32)
+            products: Array = spread.T @ spread
+            return products
+
+        ridge = self.ridge * np.eye(len(self.centre))
+        return gradients, sum(in_threads(curvature, self.choices.blocks), ridge)
 
     def class_derivatives(self, p: Array, width: int) -> tuple[Array, Array]:
         """Each candidate's gradient by its score, and each class's curvature: (classes, 2, 2)."""

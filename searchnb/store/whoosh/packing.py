@@ -25,6 +25,7 @@ from searchnb.text.analyzer import Settings, Words
 
 # isort: split
 from whoosh.codec import whoosh3
+from whoosh.columns import VarBytesColumn
 from whoosh.filedb.filestore import RamStorage
 from whoosh.index import TOC
 from whoosh.util.numeric import length_to_byte
@@ -46,7 +47,9 @@ _TERM_INFO = np.dtype(
         "formats": ["u1", ">f4", ">u4", "u1", "u1", ">f4", ">u4", ">u4", ">i8", ">i4"],
     }
 )
-_INT = struct.Struct("!i")
+_INT, _PLAIN_BLOCK = struct.Struct("!i"), struct.Struct("<2sBHH")
+_LEVEL, _SHORT = 3, 300  # Whoosh's level of compression, and the bytes up to which it is not used
+ZLIB_HEADER = zlib.compress(b"", _LEVEL)[:2]
 
 
 def whoosh_segment(entry: SegmentEntry) -> Any:
@@ -105,10 +108,19 @@ def renumbered(data: bytes, number: int) -> bytes:
     return _compound(directory, [data[12:end]], end)
 
 
+def _zlib_stream(data: bytes) -> bytes:
+    """A short text would not shrink, and zlib takes long to start. So it is only wrapped."""
+    if len(data) > _SHORT:
+        return zlib.compress(data, _LEVEL)
+    block = _PLAIN_BLOCK.pack(ZLIB_HEADER, 1, len(data), len(data) ^ 0xFFFF)
+    return block + data + zlib.adler32(data).to_bytes(4, "big")
+
+
 def _pack_stored(documents: Sequence[Document]) -> bytes:
+    """Whoosh's column of stored fields: a pickle in a zlib stream for each document."""
     storage = RamStorage()
     file = storage.create_file("stored")
-    writer = whoosh3.STORED_COLUMN.writer(file)
+    writer = VarBytesColumn().writer(file)
     for number, document in enumerate(documents):
         fields: dict[str, Any] = {TEXT: document.text}
         if document.id is not None:
@@ -117,7 +129,7 @@ def _pack_stored(documents: Sequence[Document]) -> bytes:
             fields["labels"] = document.label
         if document.corrected:
             fields["corrected"] = True
-        writer.add(number, fields)
+        writer.add(number, _zlib_stream(pickle.dumps(fields, 2)))
     writer.finish(len(documents))
     file.close()
     return bytes(storage.files["stored"])

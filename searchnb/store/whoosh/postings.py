@@ -3,7 +3,7 @@
 import numpy as np
 
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.jit import Kernel, helper
+from searchnb.runtime.jit import Kernel, light_helper
 
 _BLOCK = 128
 _MAGIC = int.from_bytes(b"W3Bl", "little")
@@ -11,28 +11,28 @@ _MAGIC = int.from_bytes(b"W3Bl", "little")
 _MARK, _TUPLE, _STOP, _NONE, _BYTES, _INT8, _INT16, _INT32 = b"(t.NBKMJ"
 
 
-@helper
+@light_helper
 def _little(out: Array, at: int, value: int, size: int) -> int:
     for i in range(size):
         out[at + i] = (value >> 8 * i) & 255
     return at + size
 
 
-@helper
+@light_helper
 def _big(out: Array, at: int, value: int) -> int:
     for i in range(4):
         out[at + i] = (value >> 24 - 8 * i) & 255
     return at + 4
 
 
-@helper
+@light_helper
 def _number(out: Array, at: int, value: int) -> int:
     size = 1 if value < 1 << 8 else 2 if value < 1 << 16 else 4
     out[at] = _INT8 if size == 1 else _INT16 if size == 2 else _INT32
     return _little(out, at + 1, value, size)
 
 
-@helper
+@light_helper
 def _opcode(out: Array, at: int, opcode: int) -> int:
     out[at] = opcode
     return at + 1

@@ -9,6 +9,7 @@ import numpy as np
 from searchnb.documents import Document
 from searchnb.errors import InputError
 from searchnb.runtime.arrays import offsets
+from searchnb.store.manifest import SegmentEntry
 from searchnb.store.schema import TEXT, schema_for
 from searchnb.store.whoosh.segments import Segment, parsing
 from searchnb.text.analyzer import Settings, analyzer_for
@@ -71,12 +72,26 @@ def any_of(words: Iterable[str]) -> Any:
     return query.Or([query.Term(TEXT, word) for word in words])
 
 
-def run(
-    segments: Sequence[tuple[Segment, tuple[int, ...]]], parsed: Any, limit: int
-) -> list[Match]:
-    """Ranked by BM25, with statistics over all these segments, each given with its deleted numbers.
+def needed_words(parsed: Any) -> list[str] | None:
+    """Words of which every match has one, or None if the query is not that simple."""
+    words = []
+    for part in _parts(parsed):
+        if type(part) not in (query.Term, _Phrase, query.And, query.Or):
+            return None
+        words += [part.text] if type(part) is query.Term else getattr(part, "words", [])
+    return words
 
-    A document that stands in several of them is found once.
+
+def run(
+    segments: Sequence[tuple[Segment, tuple[int, ...]]],
+    passed_over: Sequence[SegmentEntry],
+    parsed: Any,
+    limit: int,
+) -> list[Match]:
+    """Ranked by BM25. Each of the segments is given with its deleted numbers.
+
+    The statistics also cover those that were `passed_over` for having no match. A document that
+    stands in several segments is found once.
     """
     if not segments:
         return []
@@ -89,7 +104,11 @@ def run(
     masked = {*deleted, *live[1:][np.diff(keys[live]) == 0].tolist()}
     matches = []
     with parsing("an index"):
-        searcher = Searcher(MultiReader([segment.reader(gone) for segment, gone in segments]))
+        reader = MultiReader([segment.reader(gone) for segment, gone in segments])
+        documents = reader.doc_count_all() + sum(entry.documents for entry in passed_over)
+        length = reader.field_length(TEXT) + sum(entry.words for entry in passed_over)
+        reader.doc_count_all, reader.field_length = lambda: documents, lambda _: length
+        searcher = Searcher(reader)
         # Whoosh's skipping of weak blocks can drop matches from compound queries.
         for result in searcher.search(parsed, limit=limit, terms=True, optimize=False, mask=masked):
             terms = result.results.docterms.get(result.docnum, ())

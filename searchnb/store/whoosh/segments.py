@@ -5,6 +5,7 @@ and each of them is led through `_Unpickler` here.
 """
 
 import io
+import itertools
 import pickle
 import re
 import struct
@@ -23,17 +24,15 @@ from searchnb.runtime.lazy import lazy
 from searchnb.runtime.locking import CacheLock
 from searchnb.store.manifest import SegmentEntry
 from searchnb.store.schema import TEXT, schema_for
-from searchnb.store.whoosh.packing import whoosh_segment
+from searchnb.store.whoosh.packing import ZLIB_HEADER, whoosh_segment
 from searchnb.text.analyzer import Settings, analyzer_for
 
 # isort: split
 from whoosh.codec import whoosh3
-from whoosh.columns import CompressedBytesColumn
+from whoosh.columns import VarBytesColumn
 from whoosh.filedb.filestore import RamStorage
 from whoosh.filedb.structfile import BufferFile
 from whoosh.reading import SegmentReader
-
-_ZLIB_HEADER = zlib.compress(b"", 3)[:2]  # at the level of Whoosh's stored column
 
 
 class _Inert:
@@ -118,14 +117,18 @@ class Segment:
         return np.frombuffer(data, ">i8", self._entry.documents).astype(np.int64)
 
     @lazy
-    def _stored(self) -> Any:
+    def _stored(self) -> tuple[bytes, list[int]]:
+        """The column of stored fields, and where each document's start."""
         name = f"MAIN_{self._entry.number}._stored.col"
         file, length = self._storage.open_file(name), self._storage.file_length(name)
-        return CompressedBytesColumn().reader(file, 0, length, self._entry.documents)
+        lengths = VarBytesColumn().reader(file, 0, length, self._entry.documents)._lengths
+        return self._storage.files[name], [0, *itertools.accumulate(lengths)]
 
     def documents(self, numbers: Iterable[int]) -> list[Document]:
         with self._lock, parsing(self._entry.name):
-            return [_document(self._label, self._stored[number]) for number in numbers]
+            data, starts = self._stored
+            streams = (data[starts[number] : starts[number + 1]] for number in numbers)
+            return [_document(self._label, zlib.decompress(stream)) for stream in streams]
 
     def reader(self, deleted: tuple[int, ...] = ()) -> Any:
         """A Whoosh reader of its own, whose stored fields come from `documents`."""
@@ -188,7 +191,7 @@ def toc_segments(data: bytes, name: str) -> list[SegmentEntry]:
 def salvage(data: bytes, label: str) -> list[Document]:
     """The intact documents in a damaged segment. Each is a zlib stream with its own checksum."""
     found, view, end = [], memoryview(data), 0
-    for match in re.finditer(re.escape(_ZLIB_HEADER), data):
+    for match in re.finditer(re.escape(ZLIB_HEADER), data):
         if match.start() < end:
             continue
         with suppress(zlib.error, DamageError):

@@ -11,14 +11,18 @@ from searchnb.errors import InputError
 from searchnb.workflows.queries import Reply
 
 _MOST_DOUBTS = 200
+_LEAST_DOUBT = (
+    0.5  # texts that were chosen for being hard are often a near miss, and rightly labelled
+)
 _SIMILAR, _LIKELY = 3, 5
 
 
 def doubts(classifier: Classifier, label: str | None, answer: str | None) -> Reply:
-    """The most doubtful documents, perhaps only those of one confusion, and how many there are."""
+    """The clearly doubtful documents, or else all of one confusion, and how many there are."""
     suspects = [
         suspect
         for suspect in (classifier.audit() if classifier.labels else [])
+        if label or answer or suspect.doubt >= _LEAST_DOUBT
         if not label or label in classes_of(suspect.label)
         if not answer or answer in classes_of(suspect.suggestion)
     ]

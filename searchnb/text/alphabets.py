@@ -1,9 +1,10 @@
-"""Spares jieba the texts in plain ASCII, where it has nothing to decide.
+"""Spares jieba the texts without Chinese, where it has nothing to decide.
 
-There it keeps runs of letters and digits whole, and gives every other character by itself. Its
-dictionary has two such words in lower case, so a text with either still goes to it.
+There it keeps runs of ASCII letters and digits whole, and gives every other character by itself.
+Its dictionary has two words without Chinese in lower case, so a text with either still goes to it.
 """
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -13,20 +14,22 @@ from searchnb.runtime.jit import Kernel
 from searchnb.text.normalise import TEXT_BREAK, WORD_BREAK
 
 _BLANK, _SYMBOL, _ALPHANUMERIC = range(3)
-_SORT = np.array([(32 < code < 127) + chr(code).isalnum() for code in range(128)], np.uint8)
+_SORT = np.array([(32 < code != 127) + chr(code).isalnum() for code in range(129)], np.uint8)
+_chinese = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]").search
 
 
-def _is_plain(text: str) -> bool:
-    return text.isascii() and "c++" not in text and "c#" not in text
+def is_plain(text: str) -> bool:
+    """Whether jieba can be spared it."""
+    return (text.isascii() or not _chinese(text)) and "c++" not in text and "c#" not in text
 
 
 def cut_the_rest(joined: str, cut: Callable[[str, bool], list[str]]) -> str:
     """Normalised texts, of which those that need jieba are cut and start with a break."""
-    if _is_plain(joined):
+    if is_plain(joined):
         return joined
     return TEXT_BREAK.join(
         [
-            text if _is_plain(text) else WORD_BREAK.join(["", *cut(text, False)])
+            text if is_plain(text) else WORD_BREAK.join(["", *cut(text, False)])
             for text in joined.split(TEXT_BREAK)
         ]
     )
@@ -39,7 +42,7 @@ def add_breaks(codes: Array) -> Array:
     n, previous, is_cut = 0, _BLANK, False
     for code in codes:
         is_cut = (is_cut or code == 0) and code != 30
-        sort = _BLANK if is_cut else int(_SORT[code & 127])
+        sort = _BLANK if is_cut else int(_SORT[np.uint64(min(code, 128))])
         out[np.uint64(n)] = 0
         n += 0 < sort * previous < _ALPHANUMERIC * _ALPHANUMERIC
         out[np.uint64(n)] = code
