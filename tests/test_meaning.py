@@ -371,6 +371,12 @@ def test_the_commands_take_embeddings(vectors, tmp_path):
     assert Classifier.open(tmp_path / "b").classify(text).label == "food"
 
 
+def test_a_command_loads_an_encoder(make, encoder):
+    text = f"{disguised('food40')} {disguised('food41')}"
+    path = make(ROWS, embeddings=encoder).path
+    assert run("classify", text, "-i", path).stdout.startswith("food")
+
+
 def test_the_estimator_takes_embeddings(vectors):
     from sklearn.base import clone
 

@@ -9,6 +9,7 @@ from searchnb import InputError, ReadOptions
 from searchnb.files.inputs import MemoryFile
 from searchnb.files.writing import write_rows
 from searchnb.workflows.workbench import finding, intake, measuring, reviewing, steps, turns
+from tests.helpers import made_up
 
 
 def unwatched(done, total):
@@ -162,3 +163,13 @@ def test_confusions_and_coverage_agree_with_the_library(news):
     news.pool.add(["央行宣布下调存款利率", "女排决赛夺得冠军", "国产手机芯片发布", "。。。"])
     assert measuring.coverage(news, 0.6) == {"share": 0.75, "of_pool": True}
     assert measuring.coverage(news, 0.999) == {"share": 0, "of_pool": True}
+
+
+def test_review_lists_near_misses_only_within_a_confusion(make):
+    classifier = make(made_up(300))
+    suspects = classifier.audit()
+    clear = [suspect.id for suspect in suspects if suspect.doubt >= 0.5]
+    assert [s["id"] for s in reviewing.doubts(classifier, None, None)["suspects"]] == clear
+    mildest = suspects[-1]
+    within = reviewing.doubts(classifier, mildest.label, mildest.suggestion)["suspects"]
+    assert mildest.id in {s["id"] for s in within} - set(clear)

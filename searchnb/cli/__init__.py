@@ -123,8 +123,6 @@ def _encoding(locale: str) -> str:
 def main() -> None:
     # The matrices are small, and idle BLAS threads only take time from other work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # numba imports SciPy if it can, at the cost of a tenth of a second. No kernel uses it.
-    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(encoding=_encoding(stream.encoding), errors="backslashreplace")  # type: ignore[union-attr]
     end_as_on_ctrl_c()

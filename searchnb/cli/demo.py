@@ -2,8 +2,6 @@
 
 import os
 import shlex
-import tempfile
-from importlib.resources import as_file, files
 
 import click
 
@@ -36,6 +34,9 @@ _STEPS = [
 
 def _serve_sample(context: click.Context) -> None:
     """The labelled headlines are its documents, and a hundred others its pool."""
+    import tempfile
+    from importlib.resources import files
+
     from searchnb.classifier import Classifier
     from searchnb.cli.serve import serve
     from searchnb.files.inputs import MemoryFile
@@ -61,6 +62,9 @@ def demo(context: click.Context, serve: bool) -> None:
 
     Example: searchnb demo
     """
+    import tempfile
+    from importlib.resources import as_file, files
+
     if serve:
         _serve_sample(context)
         return

@@ -91,7 +91,7 @@ def _read_without(
     columns = old_values.shape[1]
     classes = np.empty(starts[-1], np.int32)
     values = np.empty((starts[-1], columns), np.int64)
-    row = 0
+    flat, old_flat, step, row = values.reshape(-1), old_values.reshape(-1), np.uint64(columns), 0
     for group in range(len(members) - 1):
         for sign in (-1, 1):
             for document in range(members[group], members[group + 1]):
@@ -105,10 +105,12 @@ def _read_without(
                     for k in range(columns):
                         old_values[cell, k] += times * own_values[i, k]
             while row < len(rows) and groups[row] == group:
-                shift = old_starts[rows[row]] - starts[row]
-                for cell in range(starts[row], starts[row + 1]):
-                    classes[cell] = old_classes[cell + shift]
-                    for k in range(columns):
-                        values[cell, k] = old_values[cell + shift, k]
+                # Flat and unsigned, so that numba has no index to work out or to test.
+                old, new = np.uint64(old_starts[rows[row]]), np.uint64(starts[row])
+                length = np.uint64(starts[row + 1] - starts[row])
+                for n in range(length):
+                    classes[new + n] = old_classes[old + n]
+                for n in range(length * step):
+                    flat[new * step + n] = old_flat[old * step + n]
                 row += 1
     return classes, values

@@ -27,7 +27,8 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "pairs": (False, True),
     "max_df": (1.0, 0.5),
 }
-_MOST_DOCUMENTS, _MOST_CHARACTERS = 50_000, 3_000_000  # that are scored; all of them count
+# So much is scored, though all documents count. The many values of alpha are compared on less.
+_MOST_DOCUMENTS, _MOST_CHARACTERS, _ALPHA_CHARACTERS = 50_000, 3_000_000, 900_000
 
 
 class Trial(NamedTuple):
@@ -66,13 +67,11 @@ def _variants(method: Method, fixed: dict[str, Any]) -> list[Method]:
 
 
 class _Search:
-    def __init__(self, snapshot: Snapshot, metric: str) -> None:
+    def __init__(self, snapshot: Snapshot, metric: str, characters: int) -> None:
         require_documents(snapshot)
         segments = [segment for entry in snapshot.manifest.classes for segment in entry.segments]
         length = sum(s.words for s in segments) * 1.6 / max(sum(s.documents for s in segments), 1)
-        self.own = LeaveOneOut(
-            snapshot, int(min(_MOST_DOCUMENTS, _MOST_CHARACTERS / (length + 1))) + 1
-        )
+        self.own = LeaveOneOut(snapshot, int(min(_MOST_DOCUMENTS, characters / (length + 1))) + 1)
         self._metric = metric
         self.scores: dict[Method, float] = {}
 
@@ -110,6 +109,15 @@ def _worth_trying(snapshot: Snapshot, methods: list[Method]) -> list[Method]:
     ]
 
 
+def _best_alphas(search: _Search, variants: list[FrequencyMethod]) -> list[FrequencyMethod]:
+    def best(grids: list[list[FrequencyMethod]]) -> list[FrequencyMethod]:
+        search.score([m for m in itertools.chain(*grids) if m not in search.scores])
+        return [max(grid, key=search.scores.__getitem__) for grid in grids]
+
+    leaders = best([[replace(variant, alpha=alpha) for alpha in COARSE] for variant in variants])
+    return best([[one, *(replace(one, alpha=a) for a in finer(one.alpha))] for one in leaders])
+
+
 def _starts(default: Method, names: list[str], fixed: dict[str, Any]) -> list[Method]:
     """A fixed option holds for the methods that have it. One of them must."""
     methods = [choose(default, name, {}) for name in dict.fromkeys(names)]
@@ -128,13 +136,15 @@ def tune(
         raise InputError("a multi-label collection has one method, which has no options to tune")
     names = [names] if isinstance(names, str) else list(names or [n for n in METHODS if n != "pso"])
     starts = _starts(default_method(snapshot), names, fixed)
-    search = _Search(snapshot, metric)
+    search, grid = (_Search(snapshot, metric, n) for n in (_MOST_CHARACTERS, _ALPHA_CHARACTERS))
     variants = _worth_trying(snapshot, [v for start in starts for v in _variants(start, fixed)])
     smoothed = [v for v in variants if isinstance(v, FrequencyMethod) and "alpha" not in fixed]
-    coarse = [[replace(variant, alpha=alpha) for alpha in COARSE] for variant in smoothed]
-    search.score([*(v for v in variants if v not in smoothed), *itertools.chain(*coarse)])
-    leaders = [max(grid, key=search.scores.__getitem__) for grid in coarse]
-    search.score([replace(best, alpha=alpha) for best in leaders for alpha in finer(best.alpha)])
+    others = [variant for variant in variants if variant not in smoothed]
+    if len(grid.own.places) < len(search.own.places):
+        others += _best_alphas(grid, smoothed)
+    else:
+        _best_alphas(search, smoothed)
+    search.score(others)
     ranked = sorted(search.scores.items(), key=lambda item: (-item[1], names.index(item[0].name)))
     trials = [Trial(method.name, asdict(method), score) for method, score in ranked]
     return Tuning(metric, len(search.own.documents), trials)

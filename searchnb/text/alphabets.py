@@ -15,12 +15,13 @@ from searchnb.text.normalise import TEXT_BREAK, WORD_BREAK
 
 _BLANK, _SYMBOL, _ALPHANUMERIC = range(3)
 _SORT = np.array([(32 < code != 127) + chr(code).isalnum() for code in range(129)], np.uint8)
-_chinese = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]").search
+_CHINESE = "[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
 
 
 def is_plain(text: str) -> bool:
     """Whether jieba can be spared it."""
-    return (text.isascii() or not _chinese(text)) and "c++" not in text and "c#" not in text
+    without = text.isascii() or not re.search(_CHINESE, text)
+    return without and "c++" not in text and "c#" not in text
 
 
 def cut_the_rest(joined: str, cut: Callable[[str, bool], list[str]]) -> str:

@@ -115,9 +115,9 @@ def weigh_cells(
         knot, onward = between_knots(row[0])
         for t in range(TERMS):
             mixed[t] = (1 - onward) * weights[kind, knot, t] + onward * weights[kind, knot + 1, t]
-        for i in range(starts[r], starts[r + 1]):
+        for i in range(np.uint64(starts[r]), np.uint64(starts[r + 1])):
             if values[i, 0] > 0:
-                c = classes[i]
+                c = np.uint64(classes[i])
                 mass = values[i, 1] * scales[view, kind, c]
                 terms = _terms(row, values[i, 0], mass, sizes[view, c], widths[view])
                 total = 0.0

@@ -42,7 +42,7 @@ class Choices(NamedTuple):
 
         def fill(block: slice) -> None:
             flat = self.evidence[block].reshape(-1, len(weights))
-            sums[block] = (flat @ narrow).reshape(-1, sums.shape[1])
+            sums[block] = (flat @ narrow).reshape(-1, len(self.counts))
 
         in_threads(fill, self.blocks)
         return sums

@@ -74,7 +74,7 @@ def any_of(words: Iterable[str]) -> Any:
 
 def needed_words(parsed: Any) -> list[str] | None:
     """Words of which every match has one, or None if the query is not that simple."""
-    words = []
+    words: list[str] = []
     for part in _parts(parsed):
         if type(part) not in (query.Term, _Phrase, query.And, query.Or):
             return None
