@@ -15,6 +15,7 @@ from searchnb.scoring.precision import Precision
 from searchnb.scoring.scorer import SheetScorer
 
 _BATCH = 8_000  # characters; a batch's features then stay in the processor's cache
+_REFINED_BATCH = 28_000  # where steps in numpy follow, each with a cost for the call
 _MOST_KEPT, _BLOCK = 1 << 27, 1 << 23  # probabilities: 1 GB in a result, else 64 MB at a time
 
 
@@ -91,7 +92,8 @@ def _answer_block(
     scorer: SheetScorer, answering: Answering, threads: int | None, texts: list[str]
 ) -> Predictions:
     plain = scorer.plain and answering.plain
-    rows, batch = np.empty((len(texts), len(scorer.labels) + 1)), _BATCH
+    rows = np.empty((len(texts), len(scorer.labels) + 1))
+    batch = _REFINED_BATCH if scorer.head or scorer.further else _BATCH
     if scorer.further and scorer.further.batch:
         batch, threads = scorer.further.batch, 1
 
@@ -99,7 +101,7 @@ def _answer_block(
         rows[part] = scorer.score(texts[part]) if plain else scorer.answer(texts[part], answering)
 
     try:
-        in_threads(fill, text_slices(texts, batch, 1), threads)
+        in_threads(fill, text_slices(texts, batch, 1 + len(scorer.labels) // 20), threads)
     except UnicodeError:
         list(each_valid(valid_text, texts))
         raise

@@ -25,7 +25,7 @@ from searchnb.text.features import KIND_SHIFT, KINDS
 
 TERMS = 10  # of a cell; the row's own weight follows them
 SHAPE = (KINDS, len(KNOTS), TERMS + 1)
-_FLOORS = (0.08, 0.02)  # lower peaks change little, and most are lower
+_FLOORS = (0.2, 0.06)  # lower peaks change little, and most are lower
 
 _Terms = tuple[float, float, float, float, float, float, float, float, float, float]
 
