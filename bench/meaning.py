@@ -196,7 +196,8 @@ def speed() -> None:
 
 
 def share() -> None:
-    """Encoding 100,000 documents takes about ten minutes on one core."""
+    """Encoding 100,000 documents takes a quarter of an hour on one core."""
+    build(read("tnews", "train")).classify_many(texts(read("tnews", "test")))  # loads the kernels
     spent, encode = [], Encoder.encode
 
     def timed(encoder: Encoder, wanted: Sequence[str]) -> Any:

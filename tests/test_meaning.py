@@ -160,7 +160,8 @@ def test_word_vectors_that_are_not_in_use_go_on_compaction(make, vectors):
     assert not list(Path(classifier.path).rglob("*.data"))
 
 
-def test_leaving_out_is_the_same_as_removing(make, models):
+def test_leaving_out_is_the_same_as_removing(make, models, monkeypatch):
+    monkeypatch.setattr("searchnb.methods.meaning.boundaries._FEWEST", 0)
     label, text = ROWS[0]
     copies = [("money", text), (label, text, "id"), (label, text.upper()), (label, f"{text} re")]
     snapshot = make(ROWS + copies, embeddings=models)._collection.current()

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
+from searchnb.methods.meaning.boundaries import fit_boundaries
 from searchnb.methods.meaning.calibration import Calibration, calibrate, softmax
 from searchnb.methods.meaning.evidence import Classes, ClassEvidence
 from searchnb.methods.meaning.means import Space
 from searchnb.methods.meaning.neighbours import fair_share
 from searchnb.vectors.encoder import named_encoder
-from searchnb.vectors.scaling import UNIT
+from searchnb.vectors.scaling import UNIT, unit
 
 
 def test_the_evidence_is_linear_discriminant_analysis_and_cosines():
@@ -28,6 +29,20 @@ def test_the_evidence_is_linear_discriminant_analysis_and_cosines():
     means = sums / 10_000 - points.mean(axis=0)
     assert np.allclose(angles, 100 * cosine_similarity(centred, means), atol=0.01)
     assert np.allclose(by_names, 100 * cosine_similarity(centred, names), atol=0.01)
+
+
+def test_boundaries_are_a_logistic_regression_that_follows_the_means():
+    from sklearn.linear_model import LogisticRegression
+
+    chance, classes = np.random.default_rng(0), np.arange(900) % 3
+    points = unit(chance.exponential(size=(900, 12)) ** 2 + 2 * np.eye(12)[classes])
+    means = np.array([points[classes == c].mean(axis=0) for c in range(3)])
+    points, means = points - means.mean(axis=0), means - means.mean(axis=0)
+    matrix = fit_boundaries(points, classes, means)
+    expected = LogisticRegression(C=50, fit_intercept=False, tol=1e-8).fit(points, classes)
+    found = softmax(points @ (means @ matrix).T)
+    assert np.abs(found - expected.predict_proba(points)).max() < 0.02
+    assert not fit_boundaries(points[:30], classes[:30], means).any()
 
 
 def test_a_small_class_keeps_all_its_neighbours():

@@ -167,15 +167,18 @@ class Meaning(FurtherEvidence):
 
 
 def pack_spaces(spaces: Sequence[Space]) -> bytes:
-    parts = (part for space in spaces for part in space)
+    parts = (part for space in spaces for part in space if part is not None)
     return b"".join(np.asarray(part, "<f4").tobytes() for part in parts)
 
 
 def unpack_spaces(data: Any, embedders: Sequence[Embedder]) -> list[Space]:
     numbers, spaces = np.frombuffer(data, "<f4"), []
-    for size in (embedder.embedding.dimensions for embedder in embedders):
-        centre, precision, noise, numbers = np.split(numbers, np.cumsum([size, size * size, 1]))
-        spaces.append(Space(centre, precision.reshape(size, size), noise.item()))
+    for embedding in (embedder.embedding for embedder in embedders):
+        size, encoder = embedding.dimensions, embedding.kind == ENCODER
+        ends = np.cumsum([size, size * size, 1, encoder * size * size])
+        centre, precision, noise, matrix, numbers = np.split(numbers, ends)
+        boundaries = matrix.reshape(size, size) if encoder else None
+        spaces.append(Space(centre, precision.reshape(size, size), noise.item(), boundaries))
     return spaces
 
 
@@ -221,7 +224,7 @@ def _exported(attachment: Attachment, width: int, analyzer: Analyzer) -> tuple[E
     size = embedding.dimensions
     evidence = Evidence(
         arrays["centre"].reshape(size),
-        arrays["axes"].reshape(3, width, size),
+        arrays["axes"].reshape(3 + (embedding.kind == ENCODER), width, size),
         arrays["offsets"].reshape(width),
         arrays["lifts"].reshape(width),
     )

@@ -1,5 +1,7 @@
 """Fits a collection's embeddings: the space of each, and the weights of their evidence."""
 
+import itertools
+
 import numpy as np
 
 from searchnb.collection.corpus import Corpus, HiddenFromFit, Roster
@@ -51,7 +53,7 @@ def _folds(groups: Array, classes: Array) -> Array:
     _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
     folds = np.empty(len(firsts), np.int64)
     folds[np.argsort(classes[firsts], kind="stable")] = np.arange(len(firsts))
-    by_row: Array = folds[places] % (5 if len(firsts) < _WEIGHT_TEXTS else 2)
+    by_row: Array = folds[places] % (5 if len(firsts) < 500 else 3 if len(firsts) < 4000 else 2)
     return by_row
 
 
@@ -59,11 +61,12 @@ def _left_out_scores(
     whole: Classes, vectors: Array, classes: Array, groups: Array, count: int, absent: Absent
 ) -> list[Array]:
     """The evidence about the first `count` documents, each in a space fitted without it."""
-    kinds = len(KINDS) - (not whole.neighbours)
+    encoder = bool(whole.neighbours)
+    kinds = len(KINDS) if encoder else len(KINDS) - 2
     scores, folds = np.zeros((kinds, count, len(whole.counts))), _folds(groups, classes)
     for fold in set(folds[:count].tolist()):
         rest, own = folds != fold, np.flatnonzero(folds[:count] == fold)
-        evidence = ClassEvidence(whole, Space.fit(vectors[rest], classes[rest]))
+        evidence = ClassEvidence(whole, Space.fit(vectors[rest], classes[rest], encoder))
         gone = np.isin(absent.groups, groups[own])
         left = Absent(*(column[gone] for column in absent))
         scores[:, own] = evidence.left_out(vectors[own], groups[own], left)
@@ -114,7 +117,9 @@ def fit_meaning(corpus: Corpus, method: Method, parameters: Parameters) -> Param
     possible = np.isfinite(words)
     weighed = (term for kinds in scores for term in terms(kinds, multi_label))
     evidence = np.stack([np.where(possible, words, 0), *weighed], axis=2)
-    fitted: Parameters = {"data": pack_spaces([Space.fit(own, rows.classes) for own in vectors])}
+    encoders = [len(kinds) == len(KINDS) for kinds in scores]
+    spaces = list(map(Space.fit, vectors, itertools.repeat(rows.classes), encoders))
+    fitted: Parameters = {"data": pack_spaces(spaces)}
     calibration = None
     if multi_label and count:
         once = np.unique(groups[:count], return_index=True)[1]  # a text has a row for each label
@@ -124,7 +129,6 @@ def fit_meaning(corpus: Corpus, method: Method, parameters: Parameters) -> Param
     elif multi_label:
         weights = np.array([prior.start for prior in priors])
     else:
-        with_encoder = any(len(kinds) == len(KINDS) for kinds in scores)
-        weights, calibration = _one_label(evidence, possible, first.classes, priors, with_encoder)
+        weights, calibration = _one_label(evidence, possible, first.classes, priors, any(encoders))
     stack = Stack(weights.round(6).tolist(), calibration)
     return {**fitted, "meaning": stack._asdict()}

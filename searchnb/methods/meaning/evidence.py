@@ -9,7 +9,7 @@ from searchnb.methods.meaning.neighbours import Neighbours
 from searchnb.runtime.arrays import Array, ranges
 from searchnb.vectors.scaling import UNIT, squared_lengths, unit
 
-KINDS = "means", "angles", "names", "neighbours"  # only an encoder gives the last
+KINDS = "means", "angles", "names", "boundaries", "neighbours"  # the last two an encoder's
 _SMALL, _LIFT = 0.1, 0.3  # the share of a typical class where the lift starts; and its most
 
 
@@ -17,7 +17,7 @@ class Evidence(NamedTuple):
     """All that scoring a new text needs."""
 
     centre: Array
-    axes: Array  # (3, classes, dimensions): for each of the first three kinds
+    axes: Array  # (kinds, classes, dimensions): for each kind but the neighbours
     offsets: Array  # of the first kind
     lifts: Array  # see `small_class_lifts`
     neighbours: Neighbours | None = None
@@ -30,9 +30,9 @@ class Evidence(NamedTuple):
         """(texts, classes) for each kind. `groups` is for `Neighbours.scores`."""
         centred = vectors - self.centre
         along = centred @ self.axes.reshape(-1, len(self.centre)).T
-        means, angles, names = np.split(along, len(self.axes), axis=1)
+        means, angles, names, *boundaries = np.split(along, len(self.axes), axis=1)
         scale = _hundredths(centred)[:, None]
-        scores = [means + self.offsets, angles * scale, names * scale]
+        scores = [means + self.offsets, angles * scale, names * scale, *boundaries]
         return [*scores, self.neighbours.scores(vectors, groups)] if self.neighbours else scores
 
 
@@ -88,7 +88,8 @@ class ClassEvidence:
         )
         means = space.means(classes.counts, classes.sums / UNIT)
         directions, offsets = space.discriminants(classes.counts, means)
-        axes = np.stack([directions, unit(means), classes.names])
+        boundaries = [] if space.boundaries is None else [means @ space.boundaries]
+        axes = np.stack([directions, unit(means), classes.names, *boundaries])
         lifts = small_class_lifts(classes.counts, len(space.centre))
         self.evidence = Evidence(space.centre, axes, offsets, lifts, neighbours)
 
@@ -114,4 +115,6 @@ class ClassEvidence:
         centred, cells = vectors[texts] - self._space.centre, (texts, classes[changed])
         scores[0][cells] = np.einsum("ij,ij->i", centred, directions[changed]) + offsets[changed]
         scores[1][cells] = 100 * np.einsum("ij,ij->i", unit(centred), unit(means)[changed])
+        if (matrix := self._space.boundaries) is not None:
+            scores[3][cells] = np.einsum("ij,ij->i", centred, (means @ matrix)[changed])
         return scores

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from searchnb.methods.meaning.boundaries import fit_boundaries
 from searchnb.runtime.arrays import Array
 
 # The covariance is shrunk as if so many documents, for each dimension, had shown no correlation.
@@ -16,14 +17,16 @@ class Space(NamedTuple):
     centre: Array  # of the class means
     precision: Array  # the inverse of the covariance within classes
     noise: float  # a document's expected squared distance from its class's true mean
+    boundaries: Array | None = None  # see `boundaries.py`; only an encoder's space has them
 
     @classmethod
-    def fit(cls, vectors: Array, classes: Array) -> "Space":
+    def fit(cls, vectors: Array, classes: Array, with_boundaries: bool = False) -> "Space":
         """From documents' vectors, each with the position of its class."""
         present = vectors.any(axis=1)
         vectors, size = vectors[present], vectors.shape[1]
         if not len(vectors):
-            return cls(np.zeros(size, np.float32), np.zeros((size, size), np.float32), 0.0)
+            zeros = np.zeros((size, size), np.float32)
+            return cls(np.zeros(size, np.float32), zeros, 0.0, zeros if with_boundaries else None)
         _, places, counts = np.unique(classes[present], return_inverse=True, return_counts=True)
         sums = np.add.reduceat(vectors[np.argsort(places, kind="stable")], counts.cumsum() - counts)
         means = (sums / counts[:, None]).astype(np.float32)
@@ -34,7 +37,10 @@ class Space(NamedTuple):
         covariance = (scatter + _PRIOR * spread * np.eye(size)) / (freedom + _PRIOR * size)
         precision = np.linalg.inv(covariance)
         noise = (np.vdot(precision, scatter) + spread / size * np.trace(precision)) / (freedom + 1)
-        return cls(means.mean(axis=0), precision.astype(np.float32), float(noise))
+        centre, boundaries = means.mean(axis=0), None
+        if with_boundaries:
+            boundaries = fit_boundaries(vectors - centre, places, means - centre)
+        return cls(centre, precision.astype(np.float32), float(noise), boundaries)
 
     def means(self, counts: Array, sums: Array) -> Array:
         """From the centre, for classes with so many documents and these sums."""

@@ -30,7 +30,7 @@ class Prior(NamedTuple):
 _WORDS = Prior(0.42, 0.15, 0.05)
 # The class means' evidence grows with the dimensions, so its prior is for 300 of them.
 _WORD_VECTOR_MEANS, _ENCODER_MEANS = Prior(0.06, 0.025), Prior(0.04, 0.025)
-_ANGLES = Prior(0.0, 0.015)
+_ANGLES, _BOUNDARIES = Prior(0.0, 0.015), Prior(0.0, 0.4)
 _NEIGHBOURS, _NAMES = Prior(0.015, 0.02), Prior(0.05, 0.03)
 # With several labels the words' log-odds are calibrated as they stand, and a constant is fitted.
 _LABEL_WORDS, _LABEL_CONSTANT = Prior(0.8, 0.15, 0.05), Prior(0, 1, -np.inf)
@@ -68,7 +68,9 @@ def priors_for(
         means = _means_prior(
             _ENCODER_MEANS if encoder else _WORD_VECTOR_MEANS, kinds[0], size, truth
         )
-        own = [means, _ANGLES, _names_prior(kinds[2], truth), _NEIGHBOURS][: len(kinds)]
+        own = [means, _ANGLES, _names_prior(kinds[2], truth), _BOUNDARIES, _NEIGHBOURS][
+            : len(kinds)
+        ]
         own = [prior.times(len(scores) ** -0.5) for prior in own]  # they tell much the same
         if multi_label:  # each kind as it is, and then its gap to the best class
             own = [*(prior._replace(start=0) for prior in own), *own]
