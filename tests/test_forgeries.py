@@ -97,3 +97,11 @@ def test_an_archive_whose_names_are_not_the_utf8_that_it_claims(tmp_path):
     path.write_bytes(path.read_bytes().replace("经".encode(), b"\xe7\xbb\xca"))
     with pytest.raises(InputError, match="damaged"):
         list(Reader(path))
+
+
+def test_an_archive_member_without_a_name_is_passed_over(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        for name in "财经/1.txt", "体育/1.txt", "nameless":
+            archive.writestr(name, "央行降息")
+    path.write_bytes(path.read_bytes().replace(b"nameless", bytes(8)))
+    assert [document.label for document in Reader(path)] == ["体育", "财经"]

@@ -94,7 +94,7 @@ def _zip_entries(file: File, stream: Any) -> Iterator[Entry]:
     for member in members:
         if member.flag_bits & 1:
             raise InputError(f"{file.name} needs a password; unpack it first")
-        if not member.is_dir() and not stat.S_ISLNK(member.external_attr >> 16):
+        if member.filename[-1:] not in ("", "/") and not stat.S_ISLNK(member.external_attr >> 16):
             marked = member.flag_bits & 0x800  # as UTF-8; zipfile took the others for cp437
             name = member.filename if marked else member.orig_filename.encode("cp437")
             yield name, member.file_size, partial(archive.open, member)

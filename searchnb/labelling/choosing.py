@@ -22,7 +22,7 @@ from searchnb.scoring.scorer import Scorer
 
 _SAMPLE, _SAMPLE_CHARACTERS = 1_000, 36_000  # they bound the wait for one text
 _FEWEST = 150  # texts in a sample, however long they are
-_ROUND, _FOR_EACH = 500, 20  # the most choices from one sample, and its texts for each choice
+_ROUND, _FOR_EACH = 500, 50  # the most choices from one sample, and its texts for each choice
 _LONGEST = 600  # characters of a text that are looked at
 _SHORTLIST = 6  # texts for each choice, where the whole evidence is slow to come by
 _UNFAMILIAR = 0.5  # the share of a text's news that no document has, from which it is called so
