@@ -1,10 +1,11 @@
 """Times every command as a whole process, and every method's library calls, on unlike corpora.
 
-Name corpora to choose them; `million` is the synthetic one, and is left out by default.
+Name corpora to choose them. The synthetic `million` and `classes` (10,000) are left out by default.
 """
 
 import compileall
 import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import searchnb
@@ -13,18 +14,24 @@ from bench.corpora import read, scratch, shuffled, source, synthetic, texts
 from searchnb import Classifier
 from searchnb.methods import METHODS
 
+MADE: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
+    "tiny": lambda: shuffled(read("thucnews", "train"))[:50],
+    "million": lambda: synthetic(10**6),
+    "classes": lambda: ((f"c{n // 3}", text) for n, (_, text) in enumerate(synthetic(29_990))),
+}
+
 
 def _train_file(name: str, folder: Path) -> Path:
-    if name not in ("tiny", "million"):
+    if name not in MADE:
         return source(name)["train"]
-    rows = synthetic(10**6) if name == "million" else shuffled(read("thucnews", "train"))[:50]
+    rows = MADE[name]()
     with open(folder / "train.tsv", "w", encoding="utf-8") as file:
         file.writelines(f"{label}\t{text}\n" for label, text in rows)
     return folder / "train.tsv"
 
 
 def measure(name: str) -> dict[str, float | str]:
-    folder, tested = scratch(), "thucnews" if name in ("tiny", "million") else name
+    folder, tested = scratch(), "thucnews" if name in MADE else name
     test, path = read(tested, "test"), folder / "collection"
     label, text = test[0][0], " ".join(test[0][1][:40].split())
     (folder / "lines.txt").write_text("\n".join(" ".join(t.split()) for t in texts(test)), "utf-8")

@@ -59,7 +59,6 @@ def headlines() -> None:
         "multinomial NB": rivals.naive_bayes(train).predict,
         "linear SVM": rivals.svm(train, 3).predict,
         "jieba + multinomial NB": rivals.naive_bayes(train, jieba.lcut).predict,
-        "searchnb, two threads": _ours(classifier, 2),
         "searchnb, one text a call": lambda part: [
             classifier.classify(text).label for text in part
         ],
@@ -72,6 +71,9 @@ def headlines() -> None:
     for name, time in times.items():
         rival = times["tuned fastText, one text a call" if "one text" in name else "tuned fastText"]
         row(name, [f"{time:.1f}", f"{rival / time:.2f}x", scores[name]])
+    large = {"ours": _ours(classifier, 2), "theirs": tuned.predict}
+    ours, theirs = race(large, texts(list(synthetic(120_000)))).values()
+    row("searchnb, two threads", [f"{ours:.1f}", f"{theirs / ours:.2f}x", ""])
     _chart({name: (1e6 / times[name], scores[name]) for name in runners if "," not in name})
 
 
@@ -116,6 +118,10 @@ def processes() -> None:
     )
     times, peaks = both(["classify", "-f", lines], ["predict", model, lines])
     compare("classify 9,959 lines, s", *times)
+    compare("its peak memory, MB", *peaks)
+    lines.write_text("\n".join(text for _, text in synthetic(10**6)), "utf-8")
+    times, peaks = both(["classify", "-f", lines], ["predict", model, lines])
+    compare("classify a million lines, s", *times)
     compare("its peak memory, MB", *peaks)
     compare("on disk, MB", disk_use(str(folder / "0"))[1], os.path.getsize(model) / 1e6)
 

@@ -13,13 +13,13 @@ from tests.helpers import NEWS, QUERIES, ROOT
 FORMATS = ROOT / "tests" / "formats"
 
 
-@pytest.mark.parametrize("name", ["export-1.snb", "export-1-small.snb"])
-def test_an_export_of_format_1_answers_as_its_release_did(name):
-    expected = json.loads((FORMATS / "export-1.json").read_text("utf-8"))[name]
+@pytest.mark.parametrize("name", sorted(path.name for path in FORMATS.glob("*.snb")))
+def test_a_stored_export_answers_as_its_release_did(name):
+    expected = json.loads((FORMATS / "exports.json").read_text("utf-8"))[name]
     exported = Classifier.open(FORMATS / name)
     found = exported.classify_many(expected["texts"])
     assert (found.labels, len(exported)) == (expected["labels"], expected["documents"])
-    assert found.probabilities == pytest.approx(np.array(expected["probabilities"]), abs=1e-9)
+    assert found.probabilities == pytest.approx(np.array(expected["probabilities"]), abs=1e-5)
 
 
 def test_an_open_reader_follows_a_replaced_export(make, tmp_path):

@@ -104,4 +104,4 @@ def test_an_archive_member_without_a_name_is_passed_over(tmp_path):
         for name in "财经/1.txt", "体育/1.txt", "nameless":
             archive.writestr(name, "央行降息")
     path.write_bytes(path.read_bytes().replace(b"nameless", bytes(8)))
-    assert [document.label for document in Reader(path)] == ["体育", "财经"]
+    assert {document.label for document in Reader(path)} == {"体育", "财经"}

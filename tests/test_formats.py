@@ -70,3 +70,15 @@ def test_the_first_write_to_format_1_migrates_it_in_a_commit_of_its_own(tmp_path
     assert reader.search("云算力")[0][-2:] == (None, None)
     with pytest.raises(InputError, match="nothing to undo"):
         classifier.undo()
+
+
+def test_format_2_keeps_its_history_pool_and_word_vectors(tmp_path):
+    classifier = Classifier.open(shutil.copytree(STORED[1], tmp_path / "copy"))
+    assert [(t.text, t.columns, t.state) for t in classifier.pool.search().texts] == [
+        ("决赛开打", {"编号": 1}, "waiting"),
+        ("利率不变", {"编号": 2}, "skipped"),
+    ]
+    assert classifier.classify_many(["利率", "决赛"]).labels == ["财经", "体育"]
+    assert classifier.search("云算力")[0].source == "rows.tsv"
+    classifier.undo(next(c.number for c in classifier.history() if c.removed))
+    assert (*REMOVED, None) in contents(classifier)
