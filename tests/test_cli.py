@@ -3,7 +3,6 @@ import json
 import os
 import signal
 import subprocess
-import time
 
 import openpyxl
 import pytest
@@ -101,9 +100,13 @@ def test_a_closed_pipe_is_no_error(tmp_path):
 def test_ctrl_c_during_index(news):
     before, pipes = tree(news.path), {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*SEARCHNB, "index", "-"], **pipes) as child:
-        child.stdin.write("".join(f"新\t第{i}条\n" for i in range(60_000)).encode())
-        while len(os.listdir(f"{news.path}/classes")) == 4 and child.poll() is None:
-            time.sleep(0.02)
+        for start in range(0, 1_000_000, 5000):  # until it has begun to write the new class
+            child.stdin.write("".join(f"新\t第{start + i}条\n" for i in range(5000)).encode())
+            child.stdin.flush()
+            if len(os.listdir(f"{news.path}/classes")) > 4:
+                break
+        else:
+            pytest.fail("nothing was written")
         child.send_signal(signal.SIGINT)
         assert (child.wait(60), child.stderr.read().strip()) == (130, b"Interrupted.")
     assert tree(news.path) == before
