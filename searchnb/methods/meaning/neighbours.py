@@ -6,6 +6,7 @@ from searchnb.runtime.arrays import Array, group_starts
 from searchnb.vectors.scaling import UNIT, unit
 
 MOST_NEIGHBOURS = 16_000  # comparing a text with these costs a small part of encoding it
+_MOST_IN_CLASS = 1_000  # so large a class is known well by its mean
 _SHARPNESS = 20
 _FLOOR = 1e-4  # the likeness of a class with no documents, before its logarithm
 _CHUNK = 256
@@ -17,7 +18,7 @@ def fair_share(classes: Array, most: int) -> Array:
     starts = group_starts(classes[order])
     ranks = np.arange(len(order)) - np.repeat(starts[:-1], np.diff(starts))
     each = max(int(np.bincount(ranks).cumsum().searchsorted(most, "right")), 1)
-    chosen: Array = order[ranks < each]
+    chosen: Array = order[ranks < min(each, _MOST_IN_CLASS)]
     return chosen
 
 
