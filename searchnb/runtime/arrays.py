@@ -9,7 +9,7 @@ from searchnb.runtime.jit import Kernel, compiling
 
 Array = NDArray[Any]
 
-_MANY = 20_000
+_MANY = 20_000  # keys to look for; fewer are left to numpy
 
 
 def offsets(lengths: Array) -> Array:
@@ -56,9 +56,8 @@ def _search_in_order(ordered: Array, wanted: Array) -> Array:
         high = min(low + step, len(ordered))
         while low < high:
             middle = (low + high) >> 1
-            low, high = (
-                (middle + 1, high) if ordered[np.uint64(middle)] < wanted[i] else (low, middle)
-            )
+            later = ordered[np.uint64(middle)] < wanted[i]
+            low, high = (middle + 1, high) if later else (low, middle)
         places[i] = low
     return places
 

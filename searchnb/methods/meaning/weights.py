@@ -64,13 +64,9 @@ def priors_for(
     """For the words, and for each embedding's kinds of evidence. `truth` is (texts, classes)."""
     priors = [_LABEL_WORDS, _LABEL_CONSTANT] if multi_label else [_WORDS]
     for kinds, size in zip(scores, dimensions, strict=True):
-        encoder = len(kinds) == len(KINDS)
-        means = _means_prior(
-            _ENCODER_MEANS if encoder else _WORD_VECTOR_MEANS, kinds[0], size, truth
-        )
-        own = [means, _ANGLES, _names_prior(kinds[2], truth), _BOUNDARIES, _NEIGHBOURS][
-            : len(kinds)
-        ]
+        usual = _ENCODER_MEANS if len(kinds) == len(KINDS) else _WORD_VECTOR_MEANS
+        means, names = _means_prior(usual, kinds[0], size, truth), _names_prior(kinds[2], truth)
+        own = [means, _ANGLES, names, _BOUNDARIES, _NEIGHBOURS][: len(kinds)]
         own = [prior.times(len(scores) ** -0.5) for prior in own]  # they tell much the same
         if multi_label:  # each kind as it is, and then its gap to the best class
             own = [*(prior._replace(start=0) for prior in own), *own]
