@@ -8,6 +8,7 @@ from searchnb.methods.meaning.calibration import Calibration, calibrate, softmax
 from searchnb.methods.meaning.evidence import Classes, ClassEvidence
 from searchnb.methods.meaning.means import Space
 from searchnb.methods.meaning.neighbours import fair_share
+from searchnb.methods.meaning.weights import one_label_weights, priors_for
 from searchnb.vectors.encoder import named_encoder
 from searchnb.vectors.scaling import UNIT, unit
 
@@ -43,6 +44,18 @@ def test_boundaries_are_a_logistic_regression_that_follows_the_means():
     found = softmax(points @ (means @ matrix).T)
     assert np.abs(found - expected.predict_proba(points)).max() < 0.02
     assert not fit_boundaries(points[:30], classes[:30], means).any()
+
+
+@pytest.mark.parametrize(("texts", "against"), [(300, False), (4000, True)])
+def test_with_many_texts_the_angles_cancel_what_misleads_the_means(texts, against):
+    chance, classes = np.random.default_rng(0), np.arange(texts) % 3
+    truth = np.eye(3, dtype=bool)[classes]
+    words, noise, angles, names = chance.normal(size=(4, texts, 3)) * [[[1]], [[5]], [[20]], [[1]]]
+    kinds = [10 * truth + noise + angles, angles, names]
+    priors = priors_for([kinds], [300], truth, False)
+    evidence = np.stack([words, *kinds], axis=2)
+    weights = one_label_weights(evidence, np.ones_like(truth), classes, priors)
+    assert (weights[2] < -0.5 * weights[1] < 0) if against else weights[2] == 0
 
 
 def test_a_small_class_keeps_all_its_neighbours():

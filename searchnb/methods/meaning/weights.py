@@ -32,6 +32,9 @@ _WORDS = Prior(0.42, 0.15, 0.05)
 _WORD_VECTOR_MEANS, _ENCODER_MEANS = Prior(0.06, 0.025), Prior(0.04, 0.025)
 _ANGLES, _BOUNDARIES = Prior(0.0, 0.015), Prior(0.0, 0.4)
 _NEIGHBOURS, _NAMES = Prior(0.015, 0.02), Prior(0.05, 0.03)
+# From so many texts on, word vectors' angles may count against a class. The means then keep only
+# what the covariance adds to them, which is what the words do not know already.
+_PLENTY = 3000
 # With several labels the words' log-odds are calibrated as they stand, and a constant is fitted.
 _LABEL_WORDS, _LABEL_CONSTANT = Prior(0.8, 0.15, 0.05), Prior(0, 1, -np.inf)
 
@@ -64,9 +67,11 @@ def priors_for(
     """For the words, and for each embedding's kinds of evidence. `truth` is (texts, classes)."""
     priors = [_LABEL_WORDS, _LABEL_CONSTANT] if multi_label else [_WORDS]
     for kinds, size in zip(scores, dimensions, strict=True):
-        usual = _ENCODER_MEANS if len(kinds) == len(KINDS) else _WORD_VECTOR_MEANS
+        encoder = len(kinds) == len(KINDS)
+        usual = _ENCODER_MEANS if encoder else _WORD_VECTOR_MEANS
         means, names = _means_prior(usual, kinds[0], size, truth), _names_prior(kinds[2], truth)
-        own = [means, _ANGLES, names, _BOUNDARIES, _NEIGHBOURS][: len(kinds)]
+        angles = _ANGLES if encoder or len(truth) < _PLENTY else _ANGLES._replace(least=-np.inf)
+        own = [means, angles, names, _BOUNDARIES, _NEIGHBOURS][: len(kinds)]
         own = [prior.times(len(scores) ** -0.5) for prior in own]  # they tell much the same
         if multi_label:  # each kind as it is, and then its gap to the best class
             own = [*(prior._replace(start=0) for prior in own), *own]
