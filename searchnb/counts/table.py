@@ -12,7 +12,7 @@ import numpy as np
 from searchnb.runtime.arrays import Array, group_starts, ranges, search_in_order
 from searchnb.text.features import CLASS_MASK, KIND_SHIFT
 
-_SLICE_CELLS = 60_000  # whole-table work goes in slices that fit the processor's cache
+_SLICE_CELLS = 30_000  # whole-table work goes in slices that fit the processor's cache
 
 
 class Run(NamedTuple):

@@ -38,7 +38,9 @@ class _Checksummed(caching.CompileResultCacheImpl):  # type: ignore[misc]
     """Damaged machine code must never run."""
 
     def reduce(self, compiled: Any) -> tuple[int, bytes]:
-        data = serialize.dumps(super().reduce(compiled))
+        *parts, environments = super().reduce(compiled)
+        # Loading an environment imports its module of numba's, and one without constants is idle.
+        data = serialize.dumps((*parts, tuple(e for e in environments if e.consts)))
         return zlib.crc32(data), data
 
     def rebuild(self, context: Any, stored: tuple[int, bytes]) -> Any:
