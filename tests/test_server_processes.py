@@ -31,7 +31,9 @@ def side_processes(server, role):
     found = []
     for child in server.children():
         with suppress(psutil.Error, OSError):  # it has ended, or on Windows is not ready yet
-            found += [child] * (role in child.cmdline())
+            if role in child.cmdline():
+                # psutil knows a process by its start time, which Wine sets only once it is ready.
+                found.append(psutil.Process(child.pid))
     return found
 
 
