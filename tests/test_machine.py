@@ -296,3 +296,15 @@ def test_redirected_output_loses_no_character_to_the_code_page(make):
     command = [*SEARCHNB, "classify", "-i", classifier.path, "开心"]
     output = subprocess.check_output(command, env=environment)
     assert output.decode("gb18030" if locale.getencoding() == "cp936" else "utf-8")[:3] == "表情😀"
+
+
+def test_a_large_batch_spends_no_time_on_interpreted_kernels(news):
+    code = """if True:
+        import sys
+        from searchnb import Classifier
+        from searchnb.runtime.jit import Kernel
+        classifier = Classifier.open(sys.argv[1])
+        label = classifier.classify("央行宣布降息").label
+        Kernel.interpreted = None
+        assert classifier.classify_many(["央行宣布降息"] * 5000).labels == [label] * 5000"""
+    assert python(code, news.path).wait() == 0

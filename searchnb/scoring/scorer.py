@@ -19,7 +19,7 @@ from searchnb.documents import NO_CLASS
 from searchnb.errors import PrecisionWarning
 from searchnb.methods.base import Method, Parameters
 from searchnb.runtime.arrays import Array, unique
-from searchnb.runtime.jit import compiling
+from searchnb.runtime.jit import compiling, foresee
 from searchnb.runtime.locking import CacheLock
 from searchnb.scoring.answering import Answering, Request, require_classes
 from searchnb.scoring.corrections import corrected_among
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 _CELL, _CHARACTER = 5e-8, 5e-7
 _INDEX_WORD, _INDEX_CHARACTER = 3e-7, 1e-6  # for each class's index
 _LARGE_JOB = 10_000  # characters; from here on the kernels would be compiled anyway
+_INTERPRETED = 25  # microseconds to score a character without compiled kernels
 _MOST_ANSWERINGS = 32
 
 
@@ -122,6 +123,7 @@ class SheetScorer(ABC):
 
     def expect(self, characters: int) -> None:
         """Get ready if this much text makes that worthwhile. A little waits for no other thread."""
+        foresee(_INTERPRETED * characters)
         if self._sheet or characters * self._character_cost <= self._credit:
             return
         if characters > _LARGE_JOB or (compiling() and not self._packing):
