@@ -63,6 +63,21 @@ def test_chosen_texts_teach_more_than_half_as_many_again_at_random(make):
     assert sum(leads) > 0
 
 
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_whole_pool_is_labelled_from_nothing(make, multi_label):
+    classifier = make(multi_label=multi_label)
+    truth = {text: [label, "都是"][: 1 + (multi_label and len(text) % 2)] for label, text in NEWS}
+    truth = dict(list(truth.items())[::2]) | {"与谁都无关": []}
+    classifier.pool.add([*truth, *truth])
+    asked = label_next(classifier.pool, truth, 11, 3)
+    assert [text.reason == "random" for text in asked] == [n % 5 == 4 for n in range(33)]
+    assert {d.text: set(d.labels) for d in classifier.documents()} == {
+        text: set(labels) for text, labels in truth.items()
+    }
+    assert classifier.pool.next() == []
+    assert classifier.pool.marks(TEXTS[0], ["体育"])["体育"]
+
+
 def test_every_window_is_asked_the_same_and_undo_brings_a_text_back(started):
     classifier, truth = started
     label_next(classifier.pool, truth, 6)
