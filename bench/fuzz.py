@@ -30,7 +30,7 @@ def fuzz(names: list[str], runs: int, findings: Path, work: Path) -> None:
     from searchnb import SearchNBError
     from searchnb.runtime import jit
 
-    jit._LOAD_MICROSECONDS = math.inf
+    jit._LOAD_MICROSECONDS = jit._COMPILE_MICROSECONDS = math.inf
     warnings.simplefilter("ignore")
     targets = Targets(work)
 

@@ -56,7 +56,7 @@ while thread.is_alive():
     if not (child := os.fork()):
         signal.alarm(120)
         classifier.classify("央行降息", method="search")
-        use() if "numba" in sys.modules else classifier.search("央行")
+        use() if "llvmlite" in sys.modules else classifier.search("央行")
         os._exit(0)
     os.kill(child, signal.SIGSTOP)
     children = [*globals().get("children", []), child]

@@ -1,4 +1,4 @@
-"""The machine's part: permissions, full disks, numba's cache, and what differs between systems."""
+"""The machine's part: permissions, full disks, and what differs between systems."""
 
 import errno
 import os
@@ -134,50 +134,6 @@ def test_leftovers_go_before_a_write_needs_their_room(news):
     assert news.add_many(rows()).added == 1
 
 
-KERNEL = """
-import helping
-from helping import STEP, step
-from searchnb.runtime.jit import Kernel
-
-@Kernel
-def kernel(number):
-    return step(number)
-
-compiled = kernel.compiled()
-print(compiled(1), sum(compiled.stats.cache_hits.values()))
-"""
-HELPER = """
-from searchnb.runtime.jit import helper
-STEP = {}
-@helper
-def step(number):
-    return number + STEP
-"""
-
-
-def test_numba_s_cache_is_used_only_while_it_is_sound(tmp_path):
-    def answer_and_hits():
-        environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        environment["PYTHONPATH"] = str(ROOT)
-        command = [sys.executable, "-B", tmp_path / "kernel.py"]
-        return list(map(int, subprocess.check_output(command, env=environment).split()))
-
-    (tmp_path / "kernel.py").write_text(KERNEL, "utf-8")
-    (tmp_path / "helping.py").write_text(HELPER.format(1), "utf-8")
-    assert answer_and_hits() == [2, 0]
-    (index,), (code,) = (tmp_path.glob(f"cache/*/*.{kind}") for kind in ("nbi", "nbc"))
-    index.write_bytes(b"")
-    assert [answer_and_hits(), answer_and_hits()] == [[2, 0], [2, 1]]
-    data = code.read_bytes()
-    code.write_bytes(data[:300] + bytes(500) + data[800:])  # as after a power cut
-    assert answer_and_hits() == [2, 0]
-    (tmp_path / "helping.py").write_text(HELPER.format(2), "utf-8")
-    assert answer_and_hits() == [3, 0]
-    index.unlink()
-    index.mkdir()  # it can be neither read nor written, even by root
-    assert answer_and_hits() == [3, 0]
-
-
 @posix_only
 def test_where_fsync_stops_at_the_drive_s_cache_that_is_emptied_around_a_commit(news, monkeypatch):
     events, fcntl = [], system.fcntl
@@ -296,15 +252,3 @@ def test_redirected_output_loses_no_character_to_the_code_page(make):
     command = [*SEARCHNB, "classify", "-i", classifier.path, "开心"]
     output = subprocess.check_output(command, env=environment)
     assert output.decode("gb18030" if locale.getencoding() == "cp936" else "utf-8")[:3] == "表情😀"
-
-
-def test_a_large_batch_spends_no_time_on_interpreted_kernels(news):
-    code = """if True:
-        import sys
-        from searchnb import Classifier
-        from searchnb.runtime.jit import Kernel
-        classifier = Classifier.open(sys.argv[1])
-        label = classifier.classify("央行宣布降息").label
-        Kernel.interpreted = None
-        assert classifier.classify_many(["央行宣布降息"] * 5000).labels == [label] * 5000"""
-    assert python(code, news.path).wait() == 0

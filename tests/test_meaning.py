@@ -350,7 +350,7 @@ def test_nothing_is_imported_that_is_not_needed(make, vectors):
         classifier.classify("text"), classifier.add("food", "text")
         assert not {*sys.argv[2:]} & sys.modules.keys()"""
     assert python(code, make(ROWS).path, "searchnb.vectors", "torch").wait() == 0
-    assert python(code, make(ROWS, embeddings=vectors).path, "numba", "torch").wait() == 0
+    assert python(code, make(ROWS, embeddings=vectors).path, "llvmlite", "torch").wait() == 0
 
 
 def test_the_commands_take_embeddings(vectors, tmp_path):

@@ -126,7 +126,7 @@ def test_a_text_is_the_sum_of_its_words_or_else_of_their_characters(read):
         0 * vectors[0],
     ]
     arguments = (found.starts, found.spans, found.codes), (keys, rows, weights, vectors)
-    for run in words._sum_words.interpreted, words._sum_words.compiled():
+    for run in words._sum_words.interpreted, words._sum_words.sized(10**9):
         assert np.array_equal(run(*arguments, *table._buckets), expected)
 
 

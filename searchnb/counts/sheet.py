@@ -297,5 +297,5 @@ class Sheet:
         self, codes: Array, texts: int, stop_keys: Array, class_terms: Array, answer: bool
     ) -> Array:
         """Evidence; or with `answer`, probabilities and then the winner's position or -1."""
-        run = _score.ready or _score.sized((15 + self._width) * len(codes))
+        run = _score.sized((15 + self._width) * len(codes))
         return run(codes, texts, stop_keys, class_terms, answer, *self.packed)

@@ -1,81 +1,16 @@
-"""Everything that knows numba. Its cache on disk only saves time, so no fault there is an error."""
+"""Compiles kernels with numba, and gives them two instructions that it lacks."""
 
-import marshal
-import pickle
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from types import FunctionType
 from typing import Any
 
 import numba
-import numpy as np
-from llvmlite import binding, ir
-from numba.core import caching, cgutils, serialize
-from numba.core.runtime import _nrt_python
+from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
 from searchnb.runtime.jit import LANES, add_scaled, prefetch
-from searchnb.runtime.locking import CacheLock, loading
-
-
-def _digest(function: Any, seen: set[Any]) -> int:
-    """Of a kernel with the helpers and constants that it uses. numba sees only its own file."""
-    seen.add(function)
-    checksum = zlib.crc32(marshal.dumps(function.__code__, 2))  # later versions are not stable
-    for name in function.__code__.co_names:
-        used = function.__globals__.get(name)
-        if isinstance(used, FunctionType) and used not in seen:
-            used = _digest(used, seen)
-        if isinstance(used, int | float | np.generic | np.ndarray):
-            data = used.tobytes() if isinstance(used, np.ndarray) else repr(used).encode()
-            checksum = zlib.crc32(data, checksum)
-    return checksum
-
-
-class _Checksummed(caching.CompileResultCacheImpl):  # type: ignore[misc]
-    """Damaged machine code must never run."""
-
-    def reduce(self, compiled: Any) -> tuple[int, bytes]:
-        *parts, environments = super().reduce(compiled)
-        # Loading an environment imports its module of numba's, and one without constants is idle.
-        data = serialize.dumps((*parts, tuple(e for e in environments if e.consts)))
-        return zlib.crc32(data), data
-
-    def rebuild(self, context: Any, stored: tuple[int, bytes]) -> Any:
-        checksum, data = stored
-        return (
-            super().rebuild(context, pickle.loads(data)) if zlib.crc32(data) == checksum else None
-        )
-
-
-@cache
-def _lend_the_allocator() -> None:
-    for name, address in _nrt_python.c_helpers.items():
-        binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
-
-
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    _impl_class = _Checksummed
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), _digest(self._py_func, set())
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            # numba would first import all that it can compile, and compile its runtime. That takes
-            # most of the time and memory of loading. Our machine code needs only its allocator.
-            _lend_the_allocator()
-            return self._load_overload(signature, context)
-        except Exception:  # unpickling damaged bytes can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):  # saving reads the index first
-            super().save_overload(signature, compiled)
+from searchnb.runtime.machine_code import MachineCode
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -125,16 +60,26 @@ def register(helper: Callable[..., Any], makes_arrays: bool) -> None:
     register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=makes_arrays)(helper)
 
 
-def dispatcher_for(kernel: Callable[..., Any], interpreted: Callable[..., Any]) -> Any:
-    """It compiles at the first call with each set of types, or else calls `interpreted`."""
+def _machine_code(compiled: Any) -> MachineCode:
+    module, description = compiled.library._final_module, compiled.fndesc
+    imports = [s.name for s in (*module.functions, *module.global_variables) if s.is_declaration]
+    return MachineCode(
+        compiled.library._get_compiled_object(),
+        description.llvm_cpython_wrapper_name,
+        description.env_name,
+        [dtype.str for dtype in compiled.environment.consts],
+        [name for name in imports if not name.startswith("llvm.")],
+    )
+
+
+def compile_for(
+    kernel: Callable[..., Any], arguments: tuple[Any, ...], keep: Callable[[MachineCode], None]
+) -> Callable[..., Any] | None:
+    """A function for arguments of just these types, unless the program has switched numba off."""
+    if numba.config.DISABLE_JIT:
+        return None
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(kernel)
-    with suppress(RuntimeError, OSError):  # no folder is writable
-        dispatcher._cache = _Cache(kernel)
-    compile_for = dispatcher._compile_for_args
-
-    def compile_alone(*arguments: Any) -> Any:
-        with loading() as alone, CacheLock():  # no thread must be waited for meanwhile
-            return compile_for(*arguments) if alone else interpreted
-
-    dispatcher._compile_for_args = compile_alone
-    return dispatcher
+    function: Callable[..., Any] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+    with suppress(AttributeError):  # a later numba may keep the code elsewhere
+        keep(_machine_code(*dispatcher.overloads.values()))
+    return function

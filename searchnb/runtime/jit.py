@@ -1,7 +1,7 @@
 """Runs each kernel from one source: interpreted for small jobs, compiled by numba for large ones.
 
-Loading numba costs about as much as interpreting a thousand headlines. A process therefore
-interprets until it has spent that much, and compiles from then on.
+A process interprets until that has cost as much as loading machine code from the cache would.
+Compiling what is not in the cache takes seconds, so that waits for a larger job.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,9 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 LANES = 16
-_LOAD_MICROSECONDS = 400_000
+_LOAD_MICROSECONDS, _COMPILE_MICROSECONDS = 50_000, 400_000
+_ROWS_IN_ORDER, _COLUMNS_IN_ORDER, _ALIGNED, _WRITEABLE = 1, 2, 0x100, 0x400  # numpy's flags
+_SCALARS: dict[type, type] = {np.int64: int, np.float64: float, np.bool_: bool}
 _spent = 0
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
 _lock = CacheLock()
@@ -48,14 +50,25 @@ def add_scaled(sums: Any, floats: Any, first: int, count: int, factor: float) ->
 
 def compiling() -> bool:
     """Whether this process has gone over to compiled kernels."""
-    return _spent > _LOAD_MICROSECONDS
+    return _spent > _COMPILE_MICROSECONDS
 
 
 def foresee(microseconds: int) -> None:
     """Say how long a job of several kernels would take to interpret, so that none is in vain."""
     global _spent
-    if microseconds > _LOAD_MICROSECONDS:
+    if microseconds > _COMPILE_MICROSECONDS:
         _spent += microseconds
+
+
+def _type_of(value: Any) -> Any:
+    """All that machine code relies on."""
+    if isinstance(value, np.ndarray):
+        flags = value.flags.num
+        order = flags & _ROWS_IN_ORDER or flags & _COLUMNS_IN_ORDER
+        return value.dtype, value.ndim, order | flags & (_ALIGNED | _WRITEABLE)
+    if isinstance(value, tuple):
+        return type(value), *map(_type_of, value)
+    return _SCALARS.get(type(value), type(value))
 
 
 class Kernel(Generic[P, R]):
@@ -63,27 +76,48 @@ class Kernel(Generic[P, R]):
 
     def __init__(self, function: Callable[P, R]) -> None:
         self._source = function
-        self.ready: Callable[P, R] | None = None  # the compiled form, once that is in use
+        self._functions: dict[Any, Callable[..., R]] = {}  # by the arguments' types
+        self._uncached: set[Any] = set()
 
     def sized(self, microseconds: int) -> Callable[P, R]:
         """The form to use for a job that would take about this long to interpret."""
         global _spent
-        if self.ready is not None:
-            return self.ready
         _spent += microseconds
-        return self.compiled() if compiling() else self.interpreted
+        return self._run if _spent > _LOAD_MICROSECONDS else self.interpreted
 
     def interpreted(self, *args: P.args, **kwargs: P.kwargs) -> R:
         with np.errstate(over="ignore"):  # hashes wrap around, as they do when compiled
             return self._source(*args, **kwargs)
 
-    def compiled(self) -> Callable[P, R]:
-        """A signal handler that finds numba half way through something interprets instead."""
-        with loading() as alone, _lock:
-            if alone and self.ready is None:
-                from searchnb.runtime.compiler import dispatcher_for, register
+    def _run(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        function = self.compiled_for(*args, load_only=not compiling())
+        return function(*args) if function else self.interpreted(*args, **kwargs)
 
-                while _unregistered:
-                    register(*_unregistered.pop())
-                self.ready = dispatcher_for(self._source, self.interpreted)
-            return self.ready or self.interpreted
+    def compiled_for(self, *arguments: Any, load_only: bool = False) -> Callable[..., R] | None:
+        """The machine code for arguments of these types. It must never be given any others.
+
+        A signal handler that finds its thread half way through this gets none.
+        """
+        types = tuple(map(_type_of, arguments))
+        if types in self._functions or (load_only and types in self._uncached):
+            return self._functions.get(types)
+        with loading() as alone, _lock:
+            if alone and types not in self._functions:
+                self._provide(arguments, types, load_only)
+        return self._functions.get(types)
+
+    def _provide(self, arguments: tuple[Any, ...], types: Any, load_only: bool) -> None:
+        from searchnb.runtime.code_cache import CacheEntry
+
+        entry = CacheEntry(self._source, repr(types))
+        if function := entry.read():
+            self._functions[types] = function
+        elif load_only:
+            self._uncached.add(types)
+        else:
+            from searchnb.runtime.compiler import compile_for, register
+
+            while _unregistered:
+                register(*_unregistered.pop())
+            function = compile_for(self._source, arguments, entry.write)
+            self._functions[types] = function or self.interpreted
