@@ -24,7 +24,7 @@ SECOND_HIGHEST, FIRST_SQUARES, SECOND_SQUARES = range(KINDS, KINDS + 3)
 class Summary(NamedTuple):
     """What some texts' features add up to."""
 
-    rows: Array  # as `Sheet.score` gives them
+    rows: Array  # as `add_up` gives them
     peaks: Array  # (planes, texts, classes)
     lengths: Array  # the log of each text's number of features
 

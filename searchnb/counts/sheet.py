@@ -9,7 +9,7 @@ The scores times the text's `sharpness` are its evidence, and their softmax its 
 
 import copy
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,7 @@ DAMPED = 3  # x = sqrt(occurrences), scale = 1 / sqrt(1 + sum of x squared)
 PRIOR, SLOPE, TEMPERING = range(3)  # the rows of `class_terms`
 
 Packed = tuple[Array, Array, Array, int, int, int]  # a sheet, as the kernels take it
+Scoring = Callable[[Array, int, bool], Array]  # takes the last three arguments of `_score`
 
 _MOST_PATCHES = 1 << 16
 _ROOTS = np.sqrt(np.arange(MAX_REPEATS + 1))
@@ -204,18 +205,10 @@ _add_up_rows = Kernel(add_up)
 
 @Kernel
 def _score(
-    codes: Array,
-    texts: int,
-    stop_keys: Array,
-    class_terms: Array,
-    answer: bool,
-    slots: Array,
-    patches: Array,
-    data: Array,
-    mask: int,
-    kinds: int,
-    weighing: int,
+    sheet: Packed, stop_keys: Array, class_terms: Array, codes: Array, texts: int, answer: bool
 ) -> Array:
+    """Evidence; or with `answer`, probabilities and then the winner's position or -1."""
+    slots, patches, data, mask, kinds, weighing = sheet
     starts, keys, repeats = count_features(codes, texts, stop_keys, kinds)
     places = look_up(slots, patches, keys, mask)
     rows = add_up(starts, keys, repeats, places, data, class_terms, weighing)
@@ -293,9 +286,7 @@ class Sheet:
         sheet._room = [(used + len(packed_rows) - LANES, count)]
         return sheet
 
-    def score(
-        self, codes: Array, texts: int, stop_keys: Array, class_terms: Array, answer: bool
-    ) -> Array:
-        """Evidence; or with `answer`, probabilities and then the winner's position or -1."""
-        run = _score.sized((15 + self._width) * len(codes))
-        return run(codes, texts, stop_keys, class_terms, answer, *self.packed)
+    def scoring(self, stop_keys: Array, class_terms: Array, codes: Array) -> Scoring:
+        """A function for these codes. If the process is `compiling`, it serves for any."""
+        size = (15 + self._width) * len(codes)
+        return _score.bound(size, (self.packed, stop_keys, class_terms), (codes, 1, True))

@@ -5,6 +5,7 @@ Compiling what is not in the cache takes seconds, so that waits for a larger job
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -13,10 +14,14 @@ from searchnb.runtime.locking import CacheLock, loading
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Arguments = tuple[Any, ...]
 
 LANES = 16
 _LOAD_MICROSECONDS, _COMPILE_MICROSECONDS = 50_000, 400_000
-_ROWS_IN_ORDER, _COLUMNS_IN_ORDER, _ALIGNED, _WRITEABLE = 1, 2, 0x100, 0x400  # numpy's flags
+# By numpy's flags: 1 if an array's rows are in order, else 2 if its columns are, and whether it is
+# aligned and writeable.
+_FLAGS = 0x503
+_LAYOUTS = [flags & ~2 if flags & 1 else flags for flags in range(_FLAGS + 1)]
 _SCALARS: dict[type, type] = {np.int64: int, np.float64: float, np.bool_: bool}
 _spent = 0
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
@@ -60,15 +65,16 @@ def foresee(microseconds: int) -> None:
         _spent += microseconds
 
 
-def _type_of(value: Any) -> Any:
-    """All that machine code relies on."""
-    if isinstance(value, np.ndarray):
-        flags = value.flags.num
-        order = flags & _ROWS_IN_ORDER or flags & _COLUMNS_IN_ORDER
-        return value.dtype, value.ndim, order | flags & (_ALIGNED | _WRITEABLE)
-    if isinstance(value, tuple):
-        return type(value), *map(_type_of, value)
-    return _SCALARS.get(type(value), type(value))
+def _types(values: Arguments) -> Arguments:
+    """All about them that machine code relies on."""
+    types: list[Any] = [type(values)]
+    for value in values:
+        if isinstance(value, np.ndarray):
+            types += value.dtype, value.ndim, _LAYOUTS[value.flags.num & _FLAGS]
+        else:
+            kind = type(value)
+            types.append(_types(value) if isinstance(value, tuple) else _SCALARS.get(kind, kind))
+    return tuple(types)
 
 
 class Kernel(Generic[P, R]):
@@ -85,34 +91,40 @@ class Kernel(Generic[P, R]):
         _spent += microseconds
         return self._run if _spent > _LOAD_MICROSECONDS else self.interpreted
 
+    def bound(self, microseconds: int, first: Arguments, rest: Arguments) -> Callable[..., R]:
+        """As `sized`, with its first arguments given. The others must have the types of `rest`.
+
+        Nothing checks that, which saves each call some microseconds.
+        """
+        run = self.sized(microseconds)
+        compiled = self._compiled_for((*first, *rest)) if compiling() else None
+        return partial(compiled or run, *first)
+
     def interpreted(self, *args: P.args, **kwargs: P.kwargs) -> R:
         with np.errstate(over="ignore"):  # hashes wrap around, as they do when compiled
             return self._source(*args, **kwargs)
 
     def _run(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        function = self.compiled_for(*args, load_only=not compiling())
+        function = self._compiled_for(args)
         return function(*args) if function else self.interpreted(*args, **kwargs)
 
-    def compiled_for(self, *arguments: Any, load_only: bool = False) -> Callable[..., R] | None:
-        """The machine code for arguments of these types. It must never be given any others.
-
-        A signal handler that finds its thread half way through this gets none.
-        """
-        types = tuple(map(_type_of, arguments))
-        if types in self._functions or (load_only and types in self._uncached):
-            return self._functions.get(types)
-        with loading() as alone, _lock:
-            if alone and types not in self._functions:
-                self._provide(arguments, types, load_only)
+    def _compiled_for(self, arguments: Arguments) -> Callable[..., R] | None:
+        """A signal handler that finds its thread half way through this gets none."""
+        if function := self._functions.get(types := _types(arguments)):
+            return function
+        if compiling() or types not in self._uncached:
+            with loading() as alone, _lock:
+                if alone and types not in self._functions:
+                    self._provide(arguments, types)
         return self._functions.get(types)
 
-    def _provide(self, arguments: tuple[Any, ...], types: Any, load_only: bool) -> None:
+    def _provide(self, arguments: Arguments, types: Arguments) -> None:
         from searchnb.runtime.code_cache import CacheEntry
 
         entry = CacheEntry(self._source, repr(types))
         if function := entry.read():
             self._functions[types] = function
-        elif load_only:
+        elif not compiling():
             self._uncached.add(types)
         else:
             from searchnb.runtime.compiler import compile_for, register

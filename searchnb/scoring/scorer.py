@@ -13,7 +13,7 @@ from searchnb.collection.frequencies import IndexCounts
 from searchnb.collection.snapshot import Snapshot
 from searchnb.collection.views import Views
 from searchnb.counts.peaks import Summary, summarise
-from searchnb.counts.sheet import Rows, Sheet
+from searchnb.counts.sheet import Rows, Scoring, Sheet
 from searchnb.counts.table import CountTable
 from searchnb.documents import NO_CLASS
 from searchnb.errors import PrecisionWarning
@@ -93,6 +93,7 @@ class SheetScorer(ABC):
         self._credit, self._character_cost = _CELL * cells, _CHARACTER
         self._mask = -1
         self._sheet: Sheet | None = None
+        self._scoring: Scoring | None = None  # by that sheet, once the kernel is compiled
         self._lock, self._packing = CacheLock(), False
 
     @abstractmethod
@@ -139,11 +140,17 @@ class SheetScorer(ABC):
         self._credit -= time.perf_counter() - started
         return sheet
 
+    def _scoring_for(self, codes: Array, texts: int) -> Scoring:
+        sheet, lasting = self._sheet or self._sheet_for(codes, texts), compiling()
+        scoring = sheet.scoring(self.analyzer.stop_keys, self.class_terms, codes)
+        if lasting and sheet is self._sheet:
+            self._scoring = scoring
+        return scoring
+
     def score(self, texts: Sequence[str]) -> Array:
         """A `plain` scorer's rows for `Predictions`, from one kernel."""
         codes = self.analyzer.codes(texts)
-        sheet = self._sheet or self._sheet_for(codes, len(texts))
-        return sheet.score(codes, len(texts), self.analyzer.stop_keys, self.class_terms, True)
+        return (self._scoring or self._scoring_for(codes, len(texts)))(codes, len(texts), True)
 
     def summary(self, codes: Array, texts: int) -> Summary:
         """What a multi-label collection's `head` reads."""
@@ -154,8 +161,7 @@ class SheetScorer(ABC):
         """What the counts alone say of each text."""
         if self.head:
             return self.head.evidence(self.summary(codes, texts))
-        sheet = self._sheet or self._sheet_for(codes, texts)
-        return sheet.score(codes, texts, self.analyzer.stop_keys, self.class_terms, False)
+        return (self._scoring or self._scoring_for(codes, texts))(codes, texts, False)
 
     def evidence(self, texts: Sequence[str], codes: Array) -> Array:
         rows = self.count_evidence(codes, len(texts))

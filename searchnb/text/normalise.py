@@ -5,12 +5,13 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from unicodedata import is_normalized
 
 WORD_BREAK = "\0"
 TEXT_BREAK = "\x1e"
 
 # NFKC would replace these anyway, but without them most Chinese text passes its quick check.
-_REPLACED = ((WORD_BREAK, " "), *zip("，：！？（）；\u3000", ",:!?(); ", strict=True))
+_REPLACED = tuple(zip("，：！？（）；\u3000", ",:!?(); ", strict=True))
 _nfkc = partial(unicodedata.normalize, "NFKC")
 _nfkd = partial(unicodedata.normalize, "NFKD")
 _MAYBE_MARKS = re.compile("[^\0-\u02ff\u3400-\u9fff\uac00-\ud7ff]{100,}")
@@ -28,6 +29,20 @@ def _safely_nfkc(pieces: list[str]) -> Iterator[str]:
         ordered = partial(_MAYBE_MARKS.sub, _with_marks_in_order)
         pieces = [ordered(piece) if len(piece) > 500 else piece for piece in pieces]
     return map(_nfkc, pieces)
+
+
+def _composed(text: str, texts: int) -> str:
+    """NFKC of so many joined texts."""
+    for old, new in _REPLACED:
+        if old in text:
+            text = text.replace(old, new)
+    if len(text) < 200:
+        return _nfkc(text)
+    if is_normalized("NFKC", text):
+        return text
+    # One odd character sends a whole string down the slow path, so strings are kept short.
+    mark = TEXT_BREAK if texts > text.count(",") else ","
+    return mark.join(_safely_nfkc(text.split(mark)))
 
 
 @cache
@@ -52,23 +67,18 @@ class Normaliser:
 
     def joined(self, texts: Sequence[str]) -> str:
         """Several texts at once, with TEXT_BREAK between them and neither break within them."""
-        text = TEXT_BREAK.join(texts)
-        if text.count(TEXT_BREAK) >= len(texts):
+        text, several = TEXT_BREAK.join(texts), len(texts) > 1
+        if text.count(TEXT_BREAK) >= len(texts) if several else TEXT_BREAK in text:
             text = TEXT_BREAK.join([own.replace(TEXT_BREAK, " ") for own in texts])
-        if len(texts) > 1 and texts[0].isascii() and not text.isascii():  # mostly ASCII, it seems
-            each = text.replace(WORD_BREAK, " ").split(TEXT_BREAK)
-            return TEXT_BREAK.join([t.lower() if t.isascii() else self.joined((t,)) for t in each])
-        for old, new in _REPLACED:
-            if old in text:
-                text = text.replace(old, new)
+        if WORD_BREAK in text:
+            text = text.replace(WORD_BREAK, " ")
         if text.isascii():
             return text.lower()
-        if len(text) < 200:
-            text = _nfkc(text)
-        elif not unicodedata.is_normalized("NFKC", text):
-            # One odd character sends a whole string down the slow path, so strings are kept short.
-            mark = TEXT_BREAK if len(texts) > text.count(",") else ","
-            text = mark.join(_safely_nfkc(text.split(mark)))
+        if several and texts[0].isascii():  # mostly ASCII, it seems
+            each = text.split(TEXT_BREAK)
+            return TEXT_BREAK.join([t.lower() if t.isascii() else self.joined((t,)) for t in each])
+        if not is_normalized("NFKC", text):
+            text = _composed(text, len(texts))
         return self._traditional(self._simplify, text.casefold())
 
 
