@@ -4,35 +4,23 @@ With SEARCHNB_HOLDOUT=1 a fifth of each training split stands in for its test sp
 method are judged that way.
 """
 
-import gzip
-import json
 import os
 import random
 import tempfile
 import warnings
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from bench import rivals
 from bench.common import accuracy, build, heading, row, run_parts
-from bench.corpora import NAMES, ROOT, read, shuffled, texts
+from bench.corpora import MULTI_LABEL, NAMES, read, shuffled, texts
 from bench.speed import race
 from searchnb import PrecisionWarning
 
-MULTI_LABEL = ("duee", "cail_divorce", "goemotions")
 TARGETS = (0.90, 0.95, 0.98)
 _HOLDOUT = bool(os.environ.get("SEARCHNB_HOLDOUT"))
-
-
-@cache
-def _read_label_sets(name: str, split: str) -> list[Any]:
-    with gzip.open(
-        ROOT / "multilabel" / name / f"{split}.jsonl.gz", "rt", encoding="utf-8"
-    ) as file:
-        return [(item["labels"], item["text"]) for item in map(json.loads, file)]
 
 
 def _fifths(rows: list[Any]) -> tuple[list[Any], list[Any]]:
@@ -41,8 +29,7 @@ def _fifths(rows: list[Any]) -> tuple[list[Any], list[Any]]:
 
 
 def _splits(name: str) -> tuple[list[Any], list[Any]]:
-    load = _read_label_sets if name in MULTI_LABEL else read
-    return _fifths(load(name, "train")) if _HOLDOUT else (load(name, "train"), load(name, "test"))
+    return _fifths(read(name, "train")) if _HOLDOUT else (read(name, "train"), read(name, "test"))
 
 
 def _fasttext(rows: list[Any]) -> Any:

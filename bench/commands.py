@@ -1,6 +1,7 @@
 """Times every command as a whole process, and every method's library calls, on unlike corpora.
 
 Name corpora to choose them. The synthetic `million` and `classes` (10,000) are left out by default.
+A name that ends in `+` gets the word vectors of $SEARCHNB_VECTORS.
 """
 
 import compileall
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import searchnb
 from bench.common import SEARCHNB, heading, process, row, seconds
-from bench.corpora import read, scratch, shuffled, source, synthetic, texts
+from bench.corpora import MULTI_LABEL, VECTORS, read, scratch, shuffled, source, synthetic, texts
 from searchnb import Classifier
 from searchnb.methods import METHODS
 
@@ -31,17 +32,22 @@ def _train_file(name: str, folder: Path) -> Path:
 
 
 def measure(name: str) -> dict[str, float | str]:
+    options = ["--embeddings", VECTORS] * name.endswith("+")
+    name = name.removesuffix("+")
+    several = name in MULTI_LABEL
     folder, tested = scratch(), "thucnews" if name in MADE else name
     test, path = read(tested, "test"), folder / "collection"
-    label, text = test[0][0], " ".join(test[0][1][:40].split())
+    label, text = test[0][0][0] if several else test[0][0], " ".join(test[0][1][:40].split())
     (folder / "lines.txt").write_text("\n".join(" ".join(t.split()) for t in texts(test)), "utf-8")
     commands: dict[str, list[object]] = {
-        "index": ["index", _train_file(name, folder)],
+        "index": ["index", _train_file(name, folder), *options, *["--multi-label"] * several],
         "classify TEXT": ["classify", text],
         "classify --file": ["classify", "-f", folder / "lines.txt"],
         "add": ["add", label, text + " 1"],
         "relabel": ["relabel", label, "other", text + " 1"],
         "remove": ["remove", "other", text + " 1"],
+        "undo": ["undo"],
+        "log": ["log"],
         "info --words": ["info", "--words"],
         "search": ["search", text[:4]],
         "explain": ["explain", text],
@@ -54,14 +60,21 @@ def measure(name: str) -> dict[str, float | str]:
         "export": ["export", folder / "export"],
         "dump": ["dump"],
         "check": ["check"],
+        "backup": ["backup", folder / "backup"],
+        "pool": ["pool", folder / "lines.txt"],
+        "suggest": ["suggest"],
+        "configure --precision": ["configure", "--precision", 0.9],
     }
+    if several:
+        del commands["tune"]
     times: dict[str, float | str] = {
         f"`{title}`": process(*SEARCHNB, *command, "-i", path)[0]
         for title, command in commands.items()
     }
     times["`merge`"] = process(*SEARCHNB, "merge", path, "-i", folder / "merged")[0]
-    for method in METHODS:
+    for method in ["weighted"] if several else METHODS:
         with Classifier.open(path) as classifier:
+            classifier.configure(precision=0)
             classifier.set_method(method)
             classifier.classify_many(texts(test))
             batch = seconds(classifier.classify_many, texts(test), threads=1) / len(test)
@@ -79,8 +92,8 @@ def main(names: list[str]) -> None:
     title = "Commands, s. Methods: µs a text in a batch / µs alone / ms to add and classify"
     heading(title, "", *names)
     for key in columns[0]:
-        row(key, [column[key] for column in columns], 1)
+        row(key, [column.get(key, "") for column in columns], 1)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["tiny", "thucnews", "clinc150", "sogou"])
+    main(sys.argv[1:] or ["tiny", "thucnews", "thucnews+", "clinc150", "duee", "sogou"])

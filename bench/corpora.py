@@ -1,6 +1,7 @@
 """The public corpora, which are not part of the project. docs/benchmarks.md gives their layout."""
 
 import gzip
+import json
 import os
 import random
 import tarfile
@@ -27,6 +28,8 @@ NAMES = (
     "sogou",
 )
 LONG = ("20news", "sogou")
+MULTI_LABEL = ("duee", "cail_divorce", "goemotions")
+VECTORS = os.environ.get("SEARCHNB_VECTORS", "zh.vec")
 
 
 @cache
@@ -43,7 +46,8 @@ def scratch() -> Path:
 def source(name: str) -> dict[str, Path]:
     """What `searchnb index` is given for each split."""
     if name != "sogou":
-        return {path.name.split(".")[0]: path for path in (ROOT / name).iterdir()}
+        folder = ROOT / "multilabel" / name if name in MULTI_LABEL else ROOT / name
+        return {path.name.split(".")[0]: path for path in folder.iterdir()}
     folder = scratch()
     with tarfile.open(ROOT / "sogou.tar.xz") as archive:
         archive.extractall(folder, filter="data")
@@ -52,9 +56,12 @@ def source(name: str) -> dict[str, Path]:
 
 @cache
 def read(name: str, split: str) -> Rows:
+    """A multi-label corpus has a list in the place of each label."""
     if name == "sogou":
         return [(label, text) for label, text, _ in Reader(source(name)[split])]
     with gzip.open(source(name)[split], "rt", encoding="utf-8", newline="\n") as file:
+        if name in MULTI_LABEL:
+            return [(item["labels"], item["text"]) for item in map(json.loads, file)]
         return [(a, b) for a, _, b in (line.rstrip("\n").partition("\t") for line in file)]
 
 

@@ -4,7 +4,6 @@ SEARCHNB_VECTORS names a file of Chinese word vectors. docs/benchmarks.md says h
 """
 
 import compileall
-import os
 import random
 import statistics
 from collections.abc import Iterator, Sequence
@@ -21,12 +20,11 @@ from sklearn.metrics import roc_auc_score
 import searchnb
 from bench import rivals
 from bench.common import SEARCHNB, accuracy, build, heading, process, row, run_parts, seconds
-from bench.corpora import Rows, labels, read, scratch, shuffled, synthetic, texts
+from bench.corpora import VECTORS, Rows, labels, read, scratch, shuffled, synthetic, texts
 from bench.speed import race
 from searchnb import Classifier
 from searchnb.vectors.encoder import Encoder
 
-VECTORS = os.environ.get("SEARCHNB_VECTORS", "zh.vec")
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 CHINESE = "thucnews", "tnews", "fewclue_tnews", "smp2019_ecdt", "waimai_10k", "shopping_10cats"
 SMALL = "fewclue_tnews", "smp2019_ecdt", "waimai_10k", "banking77", "clinc150"
