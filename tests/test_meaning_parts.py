@@ -23,7 +23,7 @@ def test_the_evidence_is_linear_discriminant_analysis_and_cosines():
     sums = np.array([points[classes == c].sum(axis=0) for c in range(3)])
     space, names = Space.fit(points, classes), np.eye(4)[:3]
     evidence = ClassEvidence(Classes(np.bincount(classes), sums * UNIT, names), space).evidence
-    by_means, angles, by_names = evidence.scores(points[:50])
+    by_means, angles, by_names = evidence.scores(points[:50]).swapaxes(0, 1)
     expected = LinearDiscriminantAnalysis().fit(points, classes).decision_function(points[:50])
     assert np.allclose(np.diff(by_means), np.diff(expected), atol=0.02)
     centred = points[:50] - points.mean(axis=0)

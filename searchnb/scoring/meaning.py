@@ -76,14 +76,12 @@ def absent_with(corpus: Corpus, groups: Array, known: dict[int, str]) -> list[Ab
     ]
 
 
-def terms(scores: Sequence[Array], multi_label: bool) -> list[Array]:
-    """What is weighed of one embedding's kinds of evidence.
+def terms(scores: Array, multi_label: bool) -> Array:
+    """What is weighed of one embedding's kinds of evidence: (texts, terms, classes).
 
     With several labels no softmax compares the classes, so the gaps to the best are added.
     """
-    if not multi_label:
-        return list(scores)
-    return [*scores, *(kind - kind.max(axis=1, keepdims=True) for kind in scores)]
+    return np.hstack([scores, scores - scores.max(2, keepdims=True)]) if multi_label else scores
 
 
 class Stack(NamedTuple):
@@ -111,24 +109,26 @@ class Meaning(FurtherEvidence):
         self, embedders: Sequence[Embedder], evidence: Sequence[Evidence], stack: Any
     ) -> None:
         self.embedders, self.evidence, self._stack = embedders, evidence, Stack.of(stack, evidence)
-        self.word_weight = self._stack.weights[0]
+        self.word_weight, self._constant, *others = self._stack.weights
+        self._one_label = bool(self._stack.calibration)
+        ends = np.cumsum([own.kinds for own in evidence]) * (1 if self._one_label else 2)
+        self._weights = np.split(np.array(others, np.float32), ends[:-1])
+        self._lifted = [self._one_label and own.lifts.any() for own in evidence]
         if any(isinstance(embedder, EncoderEmbedder) for embedder in embedders):
             self.batch = _ENCODER_BATCH
 
-    def _added(self, vectors: list[Array], scores: list[list[Array]]) -> tuple[Array, Array]:
+    def _added(self, vectors: list[Array], scores: list[Array]) -> tuple[Array, Array]:
         """What meaning adds to each score, and whether each text has any."""
-        (words, constant, *others), one_label = self._stack.weights, bool(self._stack.calibration)
-        weights, known = iter(others), np.zeros(len(vectors[0]), bool)
-        total = np.full(scores[0][0].shape, constant)
-        for evidence, own, kinds in zip(self.evidence, vectors, scores, strict=True):
-            present = squared_lengths(own) > 0
-            known |= present
-            for term in terms(kinds, not one_label):
-                total += term * (next(weights) * present)[:, None]
-            if one_label and evidence.lifts.any():
-                seconds = np.partition(kinds[0], -2, axis=1)[:, -2:-1]
-                leads = np.maximum(kinds[0] - seconds, 0) * present[:, None]
-                total += leads * evidence.lifts * (words / len(vectors))
+        total: Any = self._constant
+        known: Any = False
+        for number, kinds in enumerate(scores):
+            added = self._weights[number] @ terms(kinds, not self._one_label)
+            if self._lifted[number]:
+                seconds = np.partition(kinds[:, 0], -2, axis=1)[:, -2:-1]
+                lifts = self.evidence[number].lifts * (self.word_weight / len(scores))
+                added += np.maximum(kinds[:, 0] - seconds, 0) * lifts
+            present = squared_lengths(vectors[number]) > 0
+            total, known = total + added * present[:, None], known | present
         return total, known
 
     def _added_to_new(self, texts: Sequence[str], codes: Array) -> tuple[Array, Array]:
@@ -143,8 +143,8 @@ class Meaning(FurtherEvidence):
         total, calibration = rows[:, :-1] * self.word_weight + added, self._stack.calibration
         rows[:, :-1] = calibration.apply(total) if calibration else total
         # An encoder gives a vector to anything, but marks alone mean nothing.
-        for text in np.flatnonzero(known & (rows[:, -1] < 0)).tolist():
-            if any(map(str.isalnum, texts[text])):
+        for text in rows[:, -1].nonzero()[0].tolist():
+            if known[text] and any(map(str.isalnum, texts[text])):
                 rows[text, -1] = 0
 
     def stack(self, rows: Array, texts: Sequence[str], codes: Array) -> None:

@@ -59,18 +59,19 @@ def _folds(groups: Array, classes: Array) -> Array:
 
 def _left_out_scores(
     whole: Classes, vectors: Array, classes: Array, groups: Array, count: int, absent: Absent
-) -> list[Array]:
+) -> Array:
     """The evidence about the first `count` documents, each in a space fitted without it."""
     encoder = bool(whole.neighbours)
     kinds = len(KINDS) if encoder else len(KINDS) - 2
-    scores, folds = np.zeros((kinds, count, len(whole.counts))), _folds(groups, classes)
+    scores, folds = np.zeros((count, kinds, len(whole.counts))), _folds(groups, classes)
     for fold in set(folds[:count].tolist()):
         rest, own = folds != fold, np.flatnonzero(folds[:count] == fold)
         evidence = ClassEvidence(whole, Space.fit(vectors[rest], classes[rest], encoder))
         gone = np.isin(absent.groups, groups[own])
         left = Absent(*(column[gone] for column in absent))
-        scores[:, own] = evidence.left_out(vectors[own], groups[own], left)
-    return list(scores * vectors[:count].any(axis=1, keepdims=True))
+        scores[own] = evidence.left_out(vectors[own], groups[own], left)
+    scores[~vectors[:count].any(axis=1)] = 0
+    return scores
 
 
 def _one_label(
@@ -112,12 +113,13 @@ def fit_meaning(corpus: Corpus, method: Method, parameters: Parameters) -> Param
             corpus.embedders, vectors, absent_with(whole, groups[:count], known), strict=True
         )
     ]
-    priors = priors_for(scores, [own.shape[1] for own in vectors], truth, multi_label)
+    by_kind = [own.swapaxes(0, 1) for own in scores]
+    priors = priors_for(by_kind, [own.shape[1] for own in vectors], truth, multi_label)
     words = _word_scores(whole, method, parameters, first, texts[:count])
     possible = np.isfinite(words)
-    weighed = (term for kinds in scores for term in terms(kinds, multi_label))
+    weighed = (term for kinds in scores for term in terms(kinds, multi_label).swapaxes(0, 1))
     evidence = np.stack([np.where(possible, words, 0), *weighed], axis=2)
-    encoders = [len(kinds) == len(KINDS) for kinds in scores]
+    encoders = [len(kinds) == len(KINDS) for kinds in by_kind]
     spaces = list(map(Space.fit, vectors, itertools.repeat(rows.classes), encoders))
     fitted: Parameters = {"data": pack_spaces(spaces)}
     calibration = None

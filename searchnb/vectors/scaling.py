@@ -8,15 +8,14 @@ UNIT = 32_767  # the length of a stored vector, whose numbers then fit 16 bits
 
 
 def squared_lengths(vectors: Array) -> Array:
-    squares: Array = np.einsum("ij,ij->i", vectors, vectors)
+    squares: Array = np.vecdot(vectors, vectors)
     return squares
 
 
 def unit(vectors: Array) -> Array:
     """Each row at length one, in single precision. A row of zeros stays so."""
     vectors = vectors.astype(np.float32, copy=False)
-    lengths = np.sqrt(squared_lengths(vectors))
-    scaled: Array = vectors * (1 / np.maximum(lengths, 1e-12))[:, None]
+    scaled: Array = vectors * ((squared_lengths(vectors) + 1e-24) ** -0.5)[:, None]
     return scaled
 
 

@@ -26,20 +26,17 @@ class Evidence(NamedTuple):
     def kinds(self) -> int:
         return len(self.axes) + bool(self.neighbours)
 
-    def scores(self, vectors: Array, groups: tuple[Array, Array] | None = None) -> list[Array]:
-        """(texts, classes) for each kind. `groups` is for `Neighbours.scores`."""
+    def scores(self, vectors: Array, groups: tuple[Array, Array] | None = None) -> Array:
+        """(texts, kinds, classes). `groups` is for `Neighbours.scores`."""
         centred = vectors - self.centre
         along = centred @ self.axes.reshape(-1, len(self.centre)).T
-        means, angles, names, *boundaries = np.split(along, len(self.axes), axis=1)
-        scale = _hundredths(centred)[:, None]
-        scores = [means + self.offsets, angles * scale, names * scale, *boundaries]
-        return [*scores, self.neighbours.scores(vectors, groups)] if self.neighbours else scores
-
-
-def _hundredths(centred: Array) -> Array:
-    """What turns each vector's products with axes of length one into hundredths of a cosine."""
-    scale: Array = 100 / np.sqrt(squared_lengths(centred) + np.float32(1e-12))
-    return scale
+        scores: Array = along.reshape(len(vectors), *self.axes.shape[:2])
+        scores[:, 0] += self.offsets
+        # Angles and names are in hundredths of a cosine.
+        scores[:, 1:3] *= 100 / np.sqrt(squared_lengths(centred) + 1e-12)[:, None, None]
+        if not self.neighbours:
+            return scores
+        return np.hstack([scores, self.neighbours.scores(vectors, groups)[:, None]])
 
 
 def small_class_lifts(counts: Array, dimensions: int) -> Array:
@@ -93,7 +90,7 @@ class ClassEvidence:
         lifts = small_class_lifts(classes.counts, len(space.centre))
         self.evidence = Evidence(space.centre, axes, offsets, lifts, neighbours)
 
-    def left_out(self, vectors: Array, groups: Array, absent: Absent) -> list[Array]:
+    def left_out(self, vectors: Array, groups: Array, absent: Absent) -> Array:
         """As `Evidence.scores`, for texts that each go without the documents of their group."""
         whole, width = self._classes, len(self._classes.counts)
         marks = None
@@ -112,9 +109,9 @@ class ClassEvidence:
         directions, offsets = self._space.discriminants(counts, means)
         first, end = (owners.searchsorted(groups, side) for side in ("left", "right"))
         texts, changed = np.repeat(np.arange(len(groups)), end - first), ranges(first, end)
-        centred, cells = vectors[texts] - self._space.centre, (texts, classes[changed])
-        scores[0][cells] = np.einsum("ij,ij->i", centred, directions[changed]) + offsets[changed]
-        scores[1][cells] = 100 * np.einsum("ij,ij->i", unit(centred), unit(means)[changed])
+        centred, own = vectors[texts] - self._space.centre, classes[changed]
+        scores[texts, 0, own] = np.vecdot(centred, directions[changed]) + offsets[changed]
+        scores[texts, 1, own] = 100 * np.vecdot(unit(centred), unit(means)[changed])
         if (matrix := self._space.boundaries) is not None:
-            scores[3][cells] = np.einsum("ij,ij->i", centred, (means @ matrix)[changed])
+            scores[texts, 3, own] = np.vecdot(centred, (means @ matrix)[changed])
         return scores

@@ -62,7 +62,7 @@ def _names_prior(scores: Array, truth: Array) -> Prior:
 
 
 def priors_for(
-    scores: list[list[Array]], dimensions: list[int], truth: Array, multi_label: bool
+    scores: list[Array], dimensions: list[int], truth: Array, multi_label: bool
 ) -> list[Prior]:
     """For the words, and for each embedding's kinds of evidence. `truth` is (texts, classes)."""
     priors = [_LABEL_WORDS, _LABEL_CONSTANT] if multi_label else [_WORDS]

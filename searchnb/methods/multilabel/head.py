@@ -13,6 +13,7 @@ import numpy as np
 from searchnb.counts.peaks import FIRST_SQUARES, SECOND_HIGHEST, SECOND_SQUARES, Summary
 from searchnb.methods.base import Parameters
 from searchnb.runtime.arrays import Array
+from searchnb.runtime.jit import Kernel, light_helper
 from searchnb.text.features import KINDS
 
 CLUES = KINDS + 11  # what the first guess reads beside the sum
@@ -27,33 +28,60 @@ def sigmoid(odds: Array) -> Array:
     return probabilities
 
 
-def clues(summary: Summary, priors: Array) -> Array:
-    """(INPUTS, texts, labels), of which the first CLUES are filled. All are of a like size."""
-    peaks = summary.peaks
-    inputs = np.empty((INPUTS, *peaks.shape[1:]), np.float32)
-    inputs[0], inputs[1], inputs[2] = 1, (priors + 4) / 2, summary.lengths[:, None] - 5
-    np.multiply(peaks[: SECOND_HIGHEST + 1], 3, out=inputs[3 : KINDS + 4])
-    highest = inputs[KINDS + 3 : KINDS + 5]  # of the second sort, and of the first
-    inputs[3 : KINDS + 3].max(axis=0, out=highest[1])
-    np.sqrt(highest, out=inputs[KINDS + 5 : KINDS + 7])
-    np.subtract(highest.max(axis=2, keepdims=True), highest, out=inputs[KINDS + 7 : KINDS + 9])
-    np.sqrt(peaks[FIRST_SQUARES : SECOND_SQUARES + 1], out=inputs[KINDS + 9 : CLUES])
-    return inputs
+@light_helper
+def _fill_clues(inputs: Array, peaks: Array, priors: Array, length: float, text: int) -> None:
+    """All are of a like size."""
+    width, first_top, second_top = len(priors), np.float32(0), np.float32(0)
+    own, three = inputs[:, text], np.float32(3)
+    for c in range(width):
+        own[0, c], own[1, c], own[2, c] = 1, (priors[c] + 4) / 2, length - 5
+        first, second = np.float32(0), three * peaks[SECOND_HIGHEST, text, c]
+        for kind in range(KINDS):
+            own[3 + kind, c] = three * peaks[kind, text, c]
+            first = max(first, own[3 + kind, c])
+        own[KINDS + 3, c], own[KINDS + 4, c] = second, first
+        own[KINDS + 5, c], own[KINDS + 6, c] = np.sqrt(second), np.sqrt(first)
+        own[KINDS + 9, c] = np.sqrt(peaks[FIRST_SQUARES, text, c])
+        own[KINDS + 10, c] = np.sqrt(peaks[SECOND_SQUARES, text, c])
+        first_top, second_top = max(first_top, first), max(second_top, second)
+    for c in range(width):
+        own[KINDS + 7, c] = second_top - own[KINDS + 3, c]
+        own[KINDS + 8, c] = first_top - own[KINDS + 4, c]
 
 
-def guess(inputs: Array, sums: Array, weights: Array) -> Array:
-    """Make the first guess, fill the last inputs from it, and return its probabilities."""
-    odds = (weights @ inputs[:CLUES].reshape(CLUES, -1)).reshape(sums.shape)
-    odds += sums
-    odds.clip(-_FAR, _FAR, out=odds)
-    probabilities, own, rival = sigmoid(odds), inputs[CLUES], inputs[CLUES + 1]
-    np.multiply(odds, 0.25, out=own)
-    best = np.arange(len(own)), own.argmax(axis=1)
-    top = own[best]
-    rival[:], own[best] = top[:, None], -_FAR / 4
-    rival[best], own[best] = own.max(axis=1), top
-    np.subtract(probabilities.sum(axis=1, keepdims=True), probabilities, out=inputs[CLUES + 2])
-    return probabilities
+@Kernel
+def _guess(
+    rows: Array, peaks: Array, lengths: Array, priors: Array, weights: Array
+) -> tuple[Array, Array]:
+    texts, width = len(rows), len(priors)
+    inputs = np.empty((INPUTS, texts, width), np.float32)
+    guesses = np.empty((texts, width), np.float32)
+    for text in range(texts):
+        _fill_clues(inputs, peaks, priors, lengths[text], text)
+        odds, best, second, total = inputs[CLUES, text], -_FAR / 4, -_FAR / 4, 0.0
+        for c in range(width):
+            odds[c] = rows[text, c]
+        for clue in range(CLUES):
+            for c in range(width):
+                odds[c] += weights[clue] * inputs[clue, text, c]
+        for c in range(width):
+            bounded = min(max(odds[c], np.float32(-_FAR)), np.float32(_FAR))
+            guesses[text, c], odds[c] = 1 / (1 + np.exp(-bounded)), bounded / 4
+            best, second = max(best, odds[c]), max(second, min(best, odds[c]))
+            total += guesses[text, c]
+        for c in range(width):
+            inputs[CLUES + 1, text, c] = second if odds[c] == best else best
+            inputs[CLUES + 2, text, c] = total - guesses[text, c]
+    return inputs, guesses
+
+
+def first_guess(summary: Summary, priors: Array, weights: Array) -> tuple[Array, Array]:
+    """The network's inputs as (INPUTS, texts, labels), and the guessed probabilities.
+
+    The first CLUES inputs are what the guess reads. The others are a quarter of its log-odds, the
+    same of the label's best rival, and the other labels' probabilities together.
+    """
+    return _guess.sized(20 * summary.rows.size)(*summary, priors, weights)
 
 
 class Network(NamedTuple):
@@ -104,7 +132,7 @@ class Head:
 
         place = {label: i for i, label in enumerate(labels)}
         common = np.array([place.get(label, -1) for label in parameters["common"]], np.int64)
-        self._common, self._clues = common[common >= 0], decoded(parameters["clues"], CLUES)
+        self._common, self._clues = common[common >= 0], decoded(parameters["clues"], CLUES).copy()
         self.first_biases = laid_out("first_biases") + _NEWCOMER * (columns < 0)
         self._network = Network(
             decoded(parameters["inner"], HIDDEN, INPUTS),
@@ -116,10 +144,8 @@ class Head:
 
     def evidence(self, summary: Summary) -> Array:
         """The summary's rows, with each label's log-odds in place of its sum."""
-        rows, inputs = summary.rows, clues(summary, self.priors)
-        sums = rows[:, :-1].astype(np.float32)
-        guesses = guess(inputs, sums, self._clues)
-        odds = self._network.run(inputs, guesses[:, self._common])[0]
-        odds[sums == -np.inf] = -np.inf
-        rows[:, :-1] = odds
-        return rows
+        inputs, guesses = first_guess(summary, self.priors, self._clues)
+        odds = self._network.run(inputs, guesses.take(self._common, 1))[0]
+        sums = summary.rows[:, :-1]
+        np.copyto(sums, odds, where=sums > -np.inf)
+        return summary.rows

@@ -24,10 +24,9 @@ from searchnb.methods.multilabel.head import (
     CLUES,
     INPUTS,
     Head,
-    clues,
     decoded,
     encoded,
-    guess,
+    first_guess,
     sigmoid,
 )
 from searchnb.methods.multilabel.thresholds import fit_thresholds
@@ -163,8 +162,7 @@ def _first_guess(
 ) -> tuple[Array, Array, Array]:
     """The network's inputs, the guessed probabilities, and the pairs that a fit may learn from."""
     summary = LabelRule(views, weights, biases).summary(views)
-    inputs = clues(summary, _priors(views.corpus))
-    guesses = guess(inputs, summary.rows[:, :-1], clue_weights.astype(np.float32))
+    inputs, guesses = first_guess(summary, _priors(views.corpus), clue_weights.astype(np.float32))
     return inputs, guesses, (views.sizes > 0) & (summary.rows[:, -1:] == 0)
 
 
