@@ -4,8 +4,10 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from searchnb.runtime import arrays
 from tests.helpers import ROOT, posix_only, python
 
 KERNELS = """
@@ -115,3 +117,13 @@ def test_a_large_batch_spends_no_time_on_interpreted_kernels(news):
         Kernel.interpreted = None
         assert classifier.classify_many(["央行宣布降息"] * 5000).labels == [label] * 5000"""
     assert python(code, news.path).wait() == 0
+
+
+@pytest.mark.parametrize("size", [0, 1, 63, 64, 65, 5000])
+def test_searching_in_order_finds_what_numpy_does(size):
+    chance = np.random.default_rng(size)
+    ordered = np.sort(chance.integers(100, 2000, size))
+    for count in 0, 1, 64, 65, 3000:
+        wanted = np.sort(chance.integers(0, 2100, count))
+        for search in arrays._search_in_order.interpreted, arrays._search_in_order.sized(LARGE):
+            assert search(ordered, wanted).tolist() == ordered.searchsorted(wanted).tolist()

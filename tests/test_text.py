@@ -50,8 +50,16 @@ def test_user_words_and_stop_words(segmenter):
     assert "云算力" not in ANALYZER.split("云算力")
 
 
-def test_shortcuts_in_normalising_change_nothing():
-    texts, table = odd_texts(200), str.maketrans({**simplified_forms(), "\0": " ", "\x1e": " "})
+def every_character():
+    """Each between Chinese ones, and then each that is made of several, in its parts."""
+    characters = [chr(code) for code in range(0x30000) if not 0xD800 <= code < 0xE000]
+    parts = {unicodedata.normalize("NFD", character) for character in characters}
+    return [f"中{piece}文" for piece in (*characters, *sorted(parts.difference(characters)))]
+
+
+@pytest.mark.parametrize("make_texts", [lambda: odd_texts(200), every_character])
+def test_shortcuts_in_normalising_change_nothing(make_texts):
+    texts, table = make_texts(), str.maketrans({**simplified_forms(), "\0": " ", "\x1e": " "})
     expected = [unicodedata.normalize("NFKC", text).casefold().translate(table) for text in texts]
     assert ANALYZER.joined(texts).split(TEXT_BREAK) == expected
     assert [ANALYZER.normalise(text) for text in texts] == expected

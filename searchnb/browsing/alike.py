@@ -24,7 +24,7 @@ _MOST_BULK = 2_400_000  # that is compared by meaning before the search ends; 20
 
 
 def _by_words(snapshot: Snapshot, text: str, count: int) -> list[Hit]:
-    keys, words = snapshot.analyzer.words(snapshot.analyzer.codes([text]), 1).vocabulary()
+    keys, words, _ = snapshot.analyzer.words(snapshot.analyzer.codes([text]), 1).vocabulary()
     cells = snapshot.cells(snapshot.table(PRESENCE).select(keys[keys & TELLING > 0]))
     rarest = cells.keys[np.argsort(cells.row_sums(cells.values[:, 0]), kind="stable")]
     parsed = querying.any_of(words[i] for i in keys.searchsorted(rarest[:_QUERY_WORDS]))

@@ -35,7 +35,7 @@ class IndexCounts:
         return np.array([self._asked[word] for word in words]).reshape(len(words), len(classes))
 
     def select(self, words: Words) -> Run:
-        keys, spelled = words.vocabulary()
+        keys, spelled, _ = words.vocabulary()
         cells = keys[:, None] | self._snapshot.slots
         return tally(cells.ravel(), self.frequencies(spelled).reshape(-1, 1))
 

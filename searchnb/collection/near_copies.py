@@ -4,6 +4,9 @@ A repost, a filled-in template or an augmented text gives away the answer to its
 estimate that keeps one while it scores the other is far too high.
 """
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
 
 from searchnb.collection.corpus import Corpus, Roster
@@ -14,15 +17,17 @@ from searchnb.collection.resemblance import (
     VERY_ALIKE,
     Resemblance,
     Shingles,
+    letters_of,
     shingles,
 )
 from searchnb.runtime.arrays import Array, group_starts, offsets, owners, ranges
 from searchnb.runtime.lazy import lazy
+from searchnb.runtime.threads import in_threads
 
 # A large collection is first judged by this much of it, and is read to the end only if so large a
 # share of its texts seem to have near-copies.
 _TRIAL_TEXTS, _TRIAL_CHARACTERS, _HARMLESS_SHARE = 24_000, 3_000_000, 0.05
-_BATCH_CHARACTERS = 200_000
+_BATCH_CHARACTERS, _BATCHES_AT_ONCE = 200_000, 16
 # So many different texts of one form are a pattern that new texts will follow too, and no copies:
 # the first number where they are most of a class, and the second anywhere.
 _PATTERN_IN_CLASS, _PATTERN = 20, 1000
@@ -118,7 +123,19 @@ class _Finder:
         self._read = self._characters = 0
         self._kept: dict[int, str] = {}  # the first texts, which a fit's sample will want
 
+    def _analyse(self, batch: list[str], first: int) -> tuple[Shingles, Array]:
+        letters = letters_of(batch)
+        return shingles(letters), passages(batch, letters, first) if self._complete else NO_PAIRS
+
     def _read_on(self, texts: int, characters: float) -> None:
+        batches = self._batches(texts, characters)
+        while some := list(itertools.islice(batches, _BATCHES_AT_ONCE)):
+            for part, quoted in in_threads(lambda batch: self._analyse(*batch), some):
+                self._parts.append(part)
+                self._passages.append(quoted)
+
+    def _batches(self, texts: int, characters: float) -> Iterator[tuple[list[str], int]]:
+        """Each with the number of its first text."""
         step = 100
         while self._read < min(texts, self._texts) and self._characters < characters:
             rows = self._starts[self._read : min(self._read + step, texts, self._texts)]
@@ -126,9 +143,7 @@ class _Finder:
             batch = [document.text for document in self._corpus.fetch(chosen)]
             if self._read < _TRIAL_TEXTS and self._characters < _TRIAL_CHARACTERS:
                 self._kept.update(zip(chosen.text_hashes.tolist(), batch, strict=True))
-            self._parts.append(shingles(batch))
-            if self._complete:
-                self._passages.append(passages(batch, self._read))
+            yield batch, self._read
             self._read += len(batch)
             length = sum(map(len, batch))
             self._characters += length

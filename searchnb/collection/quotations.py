@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from searchnb.collection.resemblance import FIRST_SYLLABLE, letters_of, scrambled
+from searchnb.collection.resemblance import FIRST_SYLLABLE, NO_PAIRS, scrambled
 from searchnb.runtime.arrays import Array, group_starts, unique
 from searchnb.text.normalise import TEXT_BREAK
 
@@ -18,10 +18,14 @@ _MOST_HOLDERS = 5  # a passage in more texts is a footer or a formula
 _FEWEST, _SHARE = 3, 0.2  # of the shorter text's passages, that the other must have too
 
 
-def passages(texts: Sequence[str], first: int) -> Array:
-    """`hash << 32 | text` for some of each long text's, where texts are numbered from `first`."""
-    long = np.flatnonzero(np.fromiter(map(len, texts), np.int64, len(texts)) >= LONG_TEXT)
-    codes = letters_of([texts[i] for i in long.tolist()], _LONG)
+def passages(texts: Sequence[str], codes: Array, first: int) -> Array:
+    """`hash << 32 | text` for some of each long text's, where texts are numbered from `first`.
+
+    `codes` are the `letters_of` the texts.
+    """
+    long = np.fromiter(map(len, texts), np.int64, len(texts)) >= LONG_TEXT
+    if not long.any():
+        return NO_PAIRS
     hashes, size, by_size = codes, 1, {}
     while size < _LONG:
         hashes, size = scrambled(hashes[:-size]) + hashes[size:], 2 * size
@@ -31,15 +35,18 @@ def passages(texts: Sequence[str], first: int) -> Array:
         at = np.flatnonzero(by_size[size] < 2**33 // size)
         at = at[((codes[at] >= FIRST_SYLLABLE) == (size == _SHORT))]
         at = at[(codes[at] != ord(TEXT_BREAK)) & (owners[at] == owners[at + size - 1])]
-        found.append(by_size[size][at].astype(np.int64) << 32 | long[owners[at]] + first)
+        at = at[long[owners[at]]]
+        found.append(by_size[size][at].astype(np.int64) << 32 | owners[at] + first)
     return unique(np.concatenate(found))
 
 
 def quoting_pairs(parts: Sequence[Array]) -> Array:
     """From `passages`, pairs of texts as `first << 32 | second`.
 
+    >>> from searchnb.collection.resemblance import letters_of
     >>> said = "".join(chr(0x4E00 + 7 * n) for n in range(600))
-    >>> pairs = quoting_pairs([passages([said[:200], said[400:], said[100:400]], 0)])
+    >>> texts = [said[:200], said[400:], said[100:400]]
+    >>> pairs = quoting_pairs([passages(texts, letters_of(texts), 0)])
     >>> [divmod(pair, 1 << 32) for pair in pairs.tolist()]
     [(0, 2)]
     """

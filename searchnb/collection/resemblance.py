@@ -23,6 +23,7 @@ _FEW = 5  # and so does one in this many texts or fewer
 _MOST_SHINGLES = 100  # a longer text keeps about so many, those with the smallest hashes
 _BANDS = 8
 FIRST_SYLLABLE = 0x2E80  # from here up, scripts are Chinese-like
+PADDING = 31  # so that 32 letters can be read from any one on
 NO_PAIRS = np.zeros(0, np.int64)
 _ODD = np.uint32(0x9E3779B1)
 
@@ -50,26 +51,28 @@ def scrambled(values: Array) -> Array:
     return values
 
 
-def letters_of(texts: Sequence[str], breaks: int) -> Array:
-    """Normalised code points, with a text break between texts and so many after the last."""
-    joined = normaliser().joined(texts) + TEXT_BREAK * breaks
+def letters_of(texts: Sequence[str]) -> Array:
+    """Normalised code points, with a text break after each text, and `PADDING` more at the end.
+
+    Spelling form, spaces and punctuation make no difference to them.
+    """
+    joined = normaliser().joined(texts) + TEXT_BREAK * (1 + PADDING)
     codes = np.frombuffer(joined.encode("utf-32-le"), "<u4")
     letters: Array = codes[_is_letter().take(codes, mode="clip") | (codes == ord(TEXT_BREAK))]
     return letters
 
 
-def shingles(texts: Sequence[str]) -> Shingles:
-    """Spelling form, spaces and punctuation make no difference to them."""
-    codes = letters_of(texts, 4)
+def shingles(letters: Array) -> Shingles:
+    codes = letters[: 3 - PADDING]
     inside = codes != ord(TEXT_BREAK)
     pairs, whole = codes[:-1] * _ODD + codes[1:], inside[:-1] & inside[1:]
     short = (codes[:-3] >= FIRST_SYLLABLE) | (codes[1:-2] >= FIRST_SYLLABLE)
     hashes = scrambled(pairs[:-2] + scrambled(pairs[2:]) * ~short)
-    lengths = np.diff(np.flatnonzero(~inside)[: len(texts)], prepend=-1)
+    lengths = np.diff(np.flatnonzero(~inside)[:-3], prepend=-1)
     limits = (np.minimum(_MOST_SHINGLES / lengths, 1) * (2**32 - 1)).astype(np.uint32)
     kept = np.flatnonzero(whole[:-2] & (short | whole[2:]) & (hashes <= limits.repeat(lengths)))
-    keys = unique(np.arange(len(texts)).repeat(lengths)[kept] << 32 | hashes[kept])
-    return Shingles(np.bincount(keys >> 32, minlength=len(texts)), keys.astype(np.uint32))
+    keys = unique(np.arange(len(lengths)).repeat(lengths)[kept] << 32 | hashes[kept])
+    return Shingles(np.bincount(keys >> 32, minlength=len(lengths)), keys.astype(np.uint32))
 
 
 def _weights(hashes: Array, texts: int) -> tuple[Array, Array]:
@@ -132,7 +135,7 @@ class Resemblance:
     """Which of some texts are alike. Their shingles may come in several parts.
 
     >>> texts = ["央行宣布下调存款利率", "主队晋级决赛", "快讯：央行宣布下调存款利率(图)"]
-    >>> Resemblance([shingles(texts)]).firsts(ALIKE).tolist()
+    >>> Resemblance([shingles(letters_of(texts))]).firsts(ALIKE).tolist()
     [0, 1, 0]
     """
 

@@ -23,7 +23,7 @@ class Run(NamedTuple):
         return Run(self.keys, -self.values)
 
     def take(self, chosen: Array) -> "Run":
-        return Run(self.keys[chosen], self.values.take(chosen, axis=0))
+        return Run(self.keys.take(chosen), self.values.take(chosen, axis=0))
 
 
 def empty_run(columns: int) -> Run:

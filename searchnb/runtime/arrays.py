@@ -10,6 +10,7 @@ from searchnb.runtime.jit import Kernel, compiling
 Array = NDArray[Any]
 
 _MANY = 20_000  # keys to look for; fewer are left to numpy
+_IN_STEP = 64
 
 
 def offsets(lengths: Array) -> Array:
@@ -47,18 +48,20 @@ def unique(values: Array) -> Array:
 
 @Kernel
 def _search_in_order(ordered: Array, wanted: Array) -> Array:
-    """Each search starts where the last one ended, with steps that double."""
+    """Some keys are searched for in step, so that their waits for memory overlap."""
     places, low = np.empty(len(wanted), np.int64), 0
-    for i in range(len(wanted)):
-        step = 8
-        while low + step < len(ordered) and ordered[np.uint64(low + step)] < wanted[i]:
-            low, step = low + step, 2 * step
-        high = min(low + step, len(ordered))
-        while low < high:
-            middle = (low + high) >> 1
-            later = ordered[np.uint64(middle)] < wanted[i]
-            low, high = (middle + 1, high) if later else (low, middle)
-        places[i] = low
+    for first in range(0, len(wanted), _IN_STEP):
+        own, keys, size = places[first : first + _IN_STEP], wanted[first:], _IN_STEP
+        while low + size < len(ordered) and ordered[low + size] < keys[len(own) - 1]:
+            size *= 2
+        own[:] = low
+        size = min(size, len(ordered) - low) + 1  # how many places each key may still have
+        while size > 1:
+            half = size >> 1
+            for i in range(len(own)):
+                own[i] += half * (ordered[np.uint64(own[i] + half - 1)] < keys[i])
+            size -= half
+        low = own[-1]
     return places
 
 

@@ -12,6 +12,7 @@ from searchnb.runtime.locking import CacheLock, holds_a_lock
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 _MOST_THREADS = 4  # beyond this the GIL is the limit
@@ -45,9 +46,7 @@ def started(work: Callable[[], T]) -> "Future[T]":
     return future
 
 
-def in_threads(
-    work: Callable[[slice], T], parts: list[slice], threads: int | None = None
-) -> list[T]:
+def in_threads(work: Callable[[S], T], parts: list[S], threads: int | None = None) -> list[T]:
     """The results, in order."""
     threads = threads or usual_threads()
     if threads == 1 or len(parts) < 3 or holds_a_lock():

@@ -67,10 +67,12 @@ class Words(NamedTuple):
         joined = self.codes.tobytes().decode("utf-32-le").replace(INNER_SPACE, " ")
         return [joined[a:b].replace(WORD_BREAK, "") for a, b in self.spans[chosen].tolist()]
 
-    def vocabulary(self) -> tuple[Array, list[str]]:
-        """The distinct words, as sorted keys and as strings."""
-        keys, first = np.unique(self.keys, return_index=True)
-        return keys, self.spell(first)
+    def vocabulary(self) -> tuple[Array, list[str], Array]:
+        """The distinct words as sorted keys and as strings, and each word's place among them."""
+        keys, places = np.unique(self.keys, return_inverse=True)
+        examples = np.empty(len(keys), np.int64)
+        examples[places] = np.arange(len(places))  # `return_index` takes a slower sort
+        return keys, self.spell(examples), places
 
 
 class Features(NamedTuple):

@@ -5,15 +5,19 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from unicodedata import is_normalized
 
 WORD_BREAK = "\0"
 TEXT_BREAK = "\x1e"
 
-# NFKC would replace these anyway, but without them most Chinese text passes its quick check.
+# NFKC would replace these anyway, but without them little is left to do in most Chinese text.
 _REPLACED = tuple(zip("，：！？（）；\u3000", ",:!?(); ", strict=True))
+_HAN = "\u4e00-\u9fff"
+# All that may change or join what follows, but for Traditional characters. That leaves out Chinese
+# characters, ASCII's digits, and most punctuation of both.
+_UNSTABLE = "<->A-Za-z\x7f-\u2012\u2017\u2020-\u3000\u3003-\u3007\u3012-\u4dff\ua000-\U0010ffff"
 _nfkc = partial(unicodedata.normalize, "NFKC")
 _nfkd = partial(unicodedata.normalize, "NFKD")
+_each_han = re.compile(f"[{_HAN}]").sub
 _MAYBE_MARKS = re.compile("[^\0-\u02ff\u3400-\u9fff\uac00-\ud7ff]{100,}")
 
 
@@ -31,17 +35,13 @@ def _safely_nfkc(pieces: list[str]) -> Iterator[str]:
     return map(_nfkc, pieces)
 
 
-def _composed(text: str, texts: int) -> str:
-    """NFKC of so many joined texts."""
-    for old, new in _REPLACED:
-        if old in text:
-            text = text.replace(old, new)
+def _composed(text: str) -> str:
     if len(text) < 200:
         return _nfkc(text)
-    if is_normalized("NFKC", text):
+    if unicodedata.is_normalized("NFKC", text):
         return text
     # One odd character sends a whole string down the slow path, so strings are kept short.
-    mark = TEXT_BREAK if texts > text.count(",") else ","
+    mark = max(TEXT_BREAK, ",", key=text.count)
     return mark.join(_safely_nfkc(text.split(mark)))
 
 
@@ -58,9 +58,19 @@ def simplified_forms() -> dict[str, str]:
 
 class Normaliser:
     def __init__(self) -> None:
-        forms = simplified_forms()
-        self._traditional = re.compile(f"[{''.join(forms)}]").sub
-        self._simplify = lambda match: forms[match[0]]
+        self._forms = forms = simplified_forms()
+        # A Traditional character, or else a stretch up to the next Chinese character.
+        self._unstable = re.compile(
+            f"[{_UNSTABLE}{''.join(forms)}](?:(?<![{_HAN}])[^{_HAN}]*)?"
+        ).sub
+
+    def _folded(self, match: re.Match[str]) -> str:
+        if (found := match[0]) in self._forms:
+            return self._forms[found]
+        if not found.isascii() and not (found := _composed(found)).isascii():
+            # NFKC makes Chinese characters of radicals and their like.
+            return _each_han(lambda han: self._forms.get(han[0], han[0]), found.casefold())
+        return found.lower()
 
     def normalise(self, text: str) -> str:
         return self.joined((text,))
@@ -77,9 +87,10 @@ class Normaliser:
         if several and texts[0].isascii():  # mostly ASCII, it seems
             each = text.split(TEXT_BREAK)
             return TEXT_BREAK.join([t.lower() if t.isascii() else self.joined((t,)) for t in each])
-        if not is_normalized("NFKC", text):
-            text = _composed(text, len(texts))
-        return self._traditional(self._simplify, text.casefold())
+        for old, new in _REPLACED:
+            if old in text:
+                text = text.replace(old, new)
+        return self._unstable(self._folded, text)
 
 
 @cache

@@ -137,8 +137,8 @@ def _pack_stored(documents: Sequence[Document]) -> bytes:
 
 def _pack_terms(words: Words, lengths: Array) -> tuple[bytes, bytes]:
     """The term index and the postings."""
-    _, first, terms = np.unique(words.keys, return_index=True, return_inverse=True)
-    spelled = [b"\0\0" + word.encode() for word in words.spell(first)]  # field 0, then the word
+    _, vocabulary, terms = words.vocabulary()
+    spelled = [b"\0\0" + word.encode() for word in vocabulary]  # field 0, then the word
     ranks = np.argsort(np.array(sorted(range(len(spelled)), key=spelled.__getitem__), np.int64))
     pairs = np.sort(ranks[terms] << 32 | owners(words.starts))
     bounds = group_starts(pairs)
