@@ -74,6 +74,7 @@ class Draft:
         self._new_runs: dict[str, list[Run]] = defaultdict(list)
         self._pending: dict[str, dict[int, Document]] = defaultdict(dict)
         self._pending_bulk: dict[str, int] = defaultdict(int)
+        self._bulk_before: dict[str, int] = {}  # what was pending after the last flush
         self._doomed: dict[str, dict[int, Document]] = defaultdict(dict)
         self._left_behind: set[int] = set()
         taken = set(base.slots.tolist())
@@ -143,14 +144,18 @@ class Draft:
         return next(self.base.indexes.find(self.classes[label], "keys", np.array([key])))
 
     def flush(self) -> None:
-        """Write the fullest classes' documents, so that memory does not follow the input."""
+        """Write the fullest classes' documents, so that memory does not follow the input.
+
+        A large class that has stopped growing is likely complete, and need not wait for the end.
+        """
         self._delete_doomed()
         total = sum(self._pending_bulk.values())
         for label, size in sorted(self._pending_bulk.items(), key=lambda item: -item[1]):
-            if size < SEGMENT_BULK and total < _MOST_PENDING * SEGMENT_BULK:
-                break
-            total -= self._pending_bulk.pop(label)
-            self._write_segments(label, [], self._pending.pop(label).values())
+            complete = 4 * size > SEGMENT_BULK and size == self._bulk_before.get(label)
+            if complete or size >= SEGMENT_BULK or total >= _MOST_PENDING * SEGMENT_BULK:
+                total -= self._pending_bulk.pop(label)
+                self._write_segments(label, [], self._pending.pop(label).values())
+        self._bulk_before = dict(self._pending_bulk)
 
     def _open_class(self, label: str) -> None:
         self.touched.add(label)

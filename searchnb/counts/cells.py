@@ -7,8 +7,10 @@ import numpy as np
 from searchnb.counts.table import Run
 from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array, group_starts, offsets, owners, search_in_order
-from searchnb.runtime.jit import Kernel
+from searchnb.runtime.jit import Kernel, prefetch
 from searchnb.text.features import CLASS_MASK
+
+_AHEAD = 12  # features whose cells are fetched early
 
 
 class Cells(NamedTuple):
@@ -97,6 +99,9 @@ def _read_without(
             for document in range(members[group], members[group + 1]):
                 own, times = own_classes[document], sign * copies[document]
                 for i in range(spans[document, 0], spans[document, 1]):
+                    ahead = own_rows[min(i + _AHEAD, len(own_rows) - 1)]
+                    prefetch(old_classes, old_starts[ahead])
+                    prefetch(old_flat, old_starts[ahead] * columns)
                     if own_rows[i] < 0:
                         continue
                     cell, last = old_starts[own_rows[i]], old_starts[own_rows[i] + 1] - 1
