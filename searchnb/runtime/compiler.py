@@ -5,12 +5,27 @@ from contextlib import suppress
 from typing import Any
 
 import numba
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
 from searchnb.runtime.jit import LANES, add_scaled, prefetch
-from searchnb.runtime.machine_code import MachineCode
+from searchnb.runtime.machine_code import MachineCode, target_machine
+
+# Machine code gets the class of each array that it returns, and each exception, from a pickle.
+# numba's own function for that would import numba, so the cached code comes with this one.
+_UNPICKLE = r"""
+@format = private constant [3 x i8] c"y#\00"
+@searchnb_loads = external global i8
+declare i8* @_PyObject_CallFunction_SizeT(i8*, [3 x i8]*, ...)
+
+define i8* @numba_unpickle(i8* %data, i32 %size) {
+  %length = sext i32 %size to i64
+  %value = call i8* (i8*, [3 x i8]*, ...) @_PyObject_CallFunction_SizeT(
+    i8* @searchnb_loads, [3 x i8]* @format, i8* %data, i64 %length)
+  ret i8* %value
+}
+"""
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -60,15 +75,20 @@ def register(helper: Callable[..., Any], makes_arrays: bool) -> None:
     register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=makes_arrays)(helper)
 
 
+def _imports(module: Any) -> set[str]:
+    symbols = *module.functions, *module.global_variables
+    return {s.name for s in symbols if s.is_declaration and not s.name.startswith("llvm.")}
+
+
 def _machine_code(compiled: Any) -> MachineCode:
-    module, description = compiled.library._final_module, compiled.fndesc
-    imports = [s.name for s in (*module.functions, *module.global_variables) if s.is_declaration]
+    unpickler = binding.parse_assembly(_UNPICKLE)
+    imports = _imports(compiled.library._final_module) | _imports(unpickler)
     return MachineCode(
-        compiled.library._get_compiled_object(),
-        description.llvm_cpython_wrapper_name,
-        description.env_name,
+        [compiled.library._get_compiled_object(), target_machine().emit_object(unpickler)],
+        compiled.fndesc.llvm_cpython_wrapper_name,
+        compiled.fndesc.env_name,
         [dtype.str for dtype in compiled.environment.consts],
-        [name for name in imports if not name.startswith("llvm.")],
+        sorted(imports - {"numba_unpickle"}),
     )
 
 

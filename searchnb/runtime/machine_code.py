@@ -21,27 +21,16 @@ from llvmlite import binding
 class MachineCode(NamedTuple):
     """A kernel for one set of argument types."""
 
-    object_file: bytes
+    object_files: list[bytes]
     entry: str  # the symbol that Python calls
     environment: str  # the symbol through which the code finds `dtypes`
     dtypes: list[str]  # of the arrays that it returns
     imports: list[str]  # the symbols that it needs from elsewhere
 
 
-# The code gets the class of each array that it returns, and each exception, from a pickle.
-# numba's own function for that would import numba.
-_UNPICKLE = r"""
-@format = private constant [3 x i8] c"y#\00"
-@loads = external global i8
-declare i8* @call(i8*, [3 x i8]*, ...)
-
-define i8* @unpickle(i8* %data, i32 %size) {
-  %n = sext i32 %size to i64
-  %value = call i8* (i8*, [3 x i8]*, ...) @call(i8* @loads, [3 x i8]* @format, i8* %data, i64 %n)
-  ret i8* %value
-}
-"""
-_loads = cache(pickle.loads)
+# LLVM may call these unasked. Windows has several C libraries, and they must come from numba's.
+_MATHS = ["exp", "expf", "log", "logf", "sqrt", "sqrtf"]
+_loads = cache(pickle.loads)  # for the `numba_unpickle` that comes with the code
 
 
 def numba_folder() -> str:
@@ -62,16 +51,19 @@ def _extension(name: str) -> Any:
     return module
 
 
-def _engine(source: str, addresses: dict[str, int]) -> Any:
-    """Each has symbols of its own, so none can clash with another kernel's or the program's."""
+def target_machine() -> Any:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
-    module = binding.parse_assembly(source)
-    target = binding.Target.from_triple(binding.get_process_triple())
-    engine = binding.create_mcjit_compiler(module, target.create_target_machine(jit=True))
-    for symbol in (*module.functions, *module.global_variables):
-        if symbol.name in addresses:
-            engine.add_global_mapping(symbol, addresses[symbol.name])
+    return binding.Target.from_triple(binding.get_process_triple()).create_target_machine(jit=True)
+
+
+def _engine(addresses: dict[str, int]) -> Any:
+    """Each has symbols of its own, so none can clash with another kernel's or the program's."""
+    module = binding.parse_assembly("".join(f"@{s} = external global i8\n" for s in addresses))
+    engine = binding.create_mcjit_compiler(module, target_machine())
+    for symbol in module.global_variables:
+        engine.add_global_mapping(symbol, addresses[symbol.name])
+    engine.remove_module(module)  # or LLVM would start its code generator
     return engine
 
 
@@ -80,22 +72,15 @@ def _in_python(name: str) -> int:
 
 
 @cache
-def _unpickler() -> Any:
-    return _engine(
-        _UNPICKLE, {"loads": id(_loads), "call": _in_python("_PyObject_CallFunction_SizeT")}
-    )
-
-
-@cache
 def _numba_symbols() -> dict[str, int]:
     memory = _extension("numba.core.runtime._nrt_python")
     memory.memsys_use_cpython_allocator()
     helpers = _extension("numba._helperlib").c_helpers
     return {
-        **helpers,  # `exp`, `log` and their like
+        **helpers,
         **{f"numba_{name}": address for name, address in helpers.items()},
         **{f"NRT_{name}": address for name, address in memory.c_helpers.items()},
-        "numba_unpickle": _unpickler().get_function_address("unpickle"),
+        "searchnb_loads": id(_loads),
     }
 
 
@@ -105,9 +90,9 @@ def load(code: MachineCode) -> Callable[..., Any]:
     The function does not check its arguments' types.
     """
     known, functions = _numba_symbols(), _extension("numba._dynfunc")
-    addresses = {name: known.get(name) or _in_python(name) for name in code.imports}
-    engine = _engine("".join(f"@{name} = external global i8\n" for name in addresses), addresses)
-    engine.add_object_file(binding.ObjectFileRef.from_data(code.object_file))
+    engine = _engine({name: known.get(name) or _in_python(name) for name in code.imports + _MATHS})
+    for object_file in code.object_files:
+        engine.add_object_file(binding.ObjectFileRef.from_data(object_file))
     engine.finalize_object()
     environment = functions.Environment({})
     environment.consts.extend(map(np.dtype, code.dtypes))
