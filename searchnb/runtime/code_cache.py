@@ -23,8 +23,9 @@ _FOLDER_SETTING = "NUMBA_CACHE_DIR"
 def _digest(function: Any, seen: set[Any]) -> int:
     """Of a kernel with the helpers and constants that it uses."""
     seen.add(function)
-    checksum = zlib.crc32(marshal.dumps(function.__code__, 2))  # later versions are not stable
-    for name in function.__code__.co_names:
+    code = function.__code__
+    checksum = zlib.crc32(ascii((code.co_code, code.co_consts, code.co_names)).encode())
+    for name in code.co_names:
         used = function.__globals__.get(name)
         if isinstance(used, FunctionType) and used not in seen:
             used = _digest(used, seen)
