@@ -80,10 +80,13 @@ def test_number_of_distinct_features(text, by_kind):
 
 def test_a_text_has_the_same_features_alone_or_in_a_batch_and_interpreted_or_compiled():
     texts = odd_texts(60) + [text for _, text in NEWS] + ["a " * 50, "a-" * 300]
-    kernel, stop = analyzer_module._count_features, ANALYZER.stop_keys
-    starts, keys, repeats = kernel.sized(10**9)(ANALYZER.codes(texts), len(texts), stop, KINDS)
+    find, count = analyzer_module._find_words, analyzer_module._count_features
+    codes, stop = ANALYZER.codes(texts), ANALYZER.stop_keys
+    words = find.sized(10**9)(codes, len(texts), stop)
+    starts, keys, repeats = count.sized(10**9)(codes, words, KINDS)
     for text, a, b in zip(texts, starts, starts[1:], strict=False):
-        _, own, times = kernel.interpreted(ANALYZER.codes([text]), 1, stop, KINDS)
+        codes = ANALYZER.codes([text])
+        _, own, times = count.interpreted(codes, find.interpreted(codes, 1, stop), KINDS)
         assert (own.tolist(), times.tolist()) == (keys[a:b].tolist(), repeats[a:b].tolist())
         every = ANALYZER.occurrences(ANALYZER.words(ANALYZER.codes([text]), 1), KINDS)[0]
         assert Counter(every.tolist()) == dict(zip(own.tolist(), times.tolist(), strict=True))

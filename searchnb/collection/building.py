@@ -55,8 +55,7 @@ def build(job: Job) -> Built:
     analyzer = analyzer_for(job.settings)
     batch = class_batch(analyzer, job.documents, job.label, job.slot)
     foresee(15 * len(batch.codes))
-    words = analyzer.words(batch.codes, len(job.documents))
-    text_hashes = hash_texts(analyzer, batch.texts)
+    words, text_hashes = batch.words, hash_texts(analyzer, batch.texts)
     data = pack_segment(job.number, job.documents, words, batch.keys, text_hashes)
     if job.counted:
         batch = batch.take(np.arange(job.counted, len(job.documents)))

@@ -14,7 +14,7 @@ from searchnb.counts.table import Run
 from searchnb.documents import Document, classes_of
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.lazy import lazy
-from searchnb.text.analyzer import Analyzer, Features
+from searchnb.text.analyzer import Analyzer, Features, Words
 
 
 class Batch:
@@ -52,9 +52,13 @@ class Batch:
     def codes(self) -> Array:
         return self.analyzer.codes(self.texts)
 
+    @lazy
+    def words(self) -> Words:
+        return self.analyzer.words(self.codes, len(self.documents))
+
     def features(self, kinds: int) -> Features:
         if kinds not in self._features:
-            self._features[kinds] = self.analyzer.features(self.codes, len(self.documents), kinds)
+            self._features[kinds] = self.words.features(kinds)
         return self._features[kinds]
 
 

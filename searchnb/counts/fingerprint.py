@@ -33,7 +33,8 @@ def _with_user_words(analyzer: Analyzer) -> int:
 @cache
 def _of_counting() -> int:
     analyzer = Analyzer(Settings("whitespace"))
-    codes, checksum = np.array(list(map(ord, _PROBE)), np.int32), zlib.crc32(SCRIPTS.tobytes())
+    codes = np.frombuffer(_PROBE.encode("utf-32-le"), "<i4")
+    checksum = zlib.crc32(SCRIPTS.tobytes())
     for statistic in STATISTICS.values():
         # A lone word has all the mass, so it shows the units that rounding hides in the rest.
         for probe, kinds in ((codes, statistic.kinds), (codes[:2], 1)):

@@ -14,7 +14,7 @@ from searchnb.counts.slots import look_up
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.jit import Kernel, helper
 from searchnb.text.analyzer import Features
-from searchnb.text.features import KIND_SHIFT, KINDS, count_features
+from searchnb.text.features import KIND_SHIFT, KINDS, count_features, find_words
 
 PEAKS = 2
 # The planes of `Summary.peaks`. The first KINDS hold each kind's highest peak of the first sort.
@@ -65,7 +65,7 @@ def _summarise_texts(
     codes: Array, texts: int, stop_keys: Array, sheet: Packed, class_terms: Array
 ) -> tuple[Array, Array, Array]:
     slots, patches, data, mask, _, _ = sheet
-    starts, keys, repeats = count_features(codes, texts, stop_keys, KINDS)
+    starts, keys, repeats = count_features(codes, find_words(codes, texts, stop_keys), KINDS)
     places = look_up(slots, patches, keys, mask)
     return _summarise(starts, keys, repeats, places, data, class_terms)
 

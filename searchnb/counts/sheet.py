@@ -19,7 +19,7 @@ from searchnb.counts.statistics import MAX_REPEATS
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.jit import LANES, Kernel, add_scaled, helper, light_helper, prefetch
 from searchnb.text.analyzer import Features
-from searchnb.text.features import KIND_SHIFT, TELLING, WORD, count_features
+from searchnb.text.features import KIND_SHIFT, TELLING, WORD, count_features, find_words
 
 # Ways to weigh a text's features.
 ONCE = 0  # x = 1
@@ -209,7 +209,7 @@ def _score(
 ) -> Array:
     """Evidence; or with `answer`, probabilities and then the winner's position or -1."""
     slots, patches, data, mask, kinds, weighing = sheet
-    starts, keys, repeats = count_features(codes, texts, stop_keys, kinds)
+    starts, keys, repeats = count_features(codes, find_words(codes, texts, stop_keys), kinds)
     places = look_up(slots, patches, keys, mask)
     rows = add_up(starts, keys, repeats, places, data, class_terms, weighing)
     width = class_terms.shape[2]

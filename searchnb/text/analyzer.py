@@ -67,6 +67,9 @@ class Words(NamedTuple):
         joined = self.codes.tobytes().decode("utf-32-le").replace(INNER_SPACE, " ")
         return [joined[a:b].replace(WORD_BREAK, "") for a, b in self.spans[chosen].tolist()]
 
+    def features(self, kinds: int) -> "Features":
+        return Features(*_count_features.sized(6 * len(self.codes))(self.codes, self[:3], kinds))
+
     def vocabulary(self) -> tuple[Array, list[str], Array]:
         """The distinct words as sorted keys and as strings, and each word's place among them."""
         keys, places = np.unique(self.keys, return_inverse=True)
@@ -121,8 +124,7 @@ class Analyzer:
         return Words(*_find_words.sized(2 * len(codes))(codes, texts, self.stop_keys), codes)
 
     def features(self, codes: Array, texts: int, kinds: int = KINDS) -> Features:
-        count = _count_features.sized(8 * len(codes))
-        return Features(*count(codes, texts, self.stop_keys, kinds))
+        return self.words(codes, texts).features(kinds)
 
     def occurrences(self, words: Words, kinds: int) -> tuple[Array, Array]:
         """The key of every occurrence of a feature, and its first and last word."""

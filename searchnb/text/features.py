@@ -204,11 +204,14 @@ def _list_characters(
 
 @helper
 def count_features(
-    codes: Array, texts: int, stop_keys: Array, kinds: int
+    codes: Array, words: tuple[Array, Array, Array], kinds: int
 ) -> tuple[Array, Array, Array]:
-    """Where each text's distinct features start, their keys, and how often each occurs."""
-    word_starts, spans, words = find_words(codes, texts, stop_keys)
-    starts, keys, _ = list_features(codes, word_starts, spans, words, kinds, False)
+    """Where each text's distinct features start, their keys, and how often each occurs.
+
+    `words` are from `find_words`.
+    """
+    starts, keys, _ = list_features(codes, words[0], words[1], words[2], kinds, False)
+    texts = len(starts) - 1
     repeats = np.empty(len(keys), np.int32)
     longest = 1
     for text in range(texts):
