@@ -18,7 +18,7 @@ _UNSTABLE = "<->A-Za-z\x7f-\u2012\u2017\u2020-\u3000\u3003-\u3007\u3012-\u4dff\u
 _nfkc = partial(unicodedata.normalize, "NFKC")
 _nfkd = partial(unicodedata.normalize, "NFKD")
 _each_han = re.compile(f"[{_HAN}]").sub
-_MAYBE_MARKS = re.compile("[^\0-\u02ff\u3400-\u9fff\uac00-\ud7ff]{100,}")
+_MAYBE_MARKS = "[^\0-\u02ff\u3400-\u9fff\uac00-\ud7ff]{100,}"
 
 
 def _with_marks_in_order(match: re.Match[str]) -> str:
@@ -30,7 +30,7 @@ def _with_marks_in_order(match: re.Match[str]) -> str:
 
 def _safely_nfkc(pieces: list[str]) -> Iterator[str]:
     if max(map(len, pieces)) > 500:
-        ordered = partial(_MAYBE_MARKS.sub, _with_marks_in_order)
+        ordered = partial(re.sub, _MAYBE_MARKS, _with_marks_in_order)
         pieces = [ordered(piece) if len(piece) > 500 else piece for piece in pieces]
     return map(_nfkc, pieces)
 
@@ -58,19 +58,18 @@ def simplified_forms() -> dict[str, str]:
 
 class Normaliser:
     def __init__(self) -> None:
-        self._forms = forms = simplified_forms()
+        self._forms = simplified_forms()
         # A Traditional character, or else a stretch up to the next Chinese character.
-        self._unstable = re.compile(
-            f"[{_UNSTABLE}{''.join(forms)}](?:(?<![{_HAN}])[^{_HAN}]*)?"
-        ).sub
+        first, rest = _UNSTABLE + "".join(self._forms), f"(?<![{_HAN}])[^{_HAN}]*"
+        self._unstable = re.compile(f"[{first}](?:{rest})?").sub
 
     def _folded(self, match: re.Match[str]) -> str:
         if (found := match[0]) in self._forms:
             return self._forms[found]
-        if not found.isascii() and not (found := _composed(found)).isascii():
-            # NFKC makes Chinese characters of radicals and their like.
-            return _each_han(lambda han: self._forms.get(han[0], han[0]), found.casefold())
-        return found.lower()
+        if found.isascii():
+            return found.lower()
+        # NFKC makes Chinese characters of radicals and their like.
+        return _each_han(lambda han: self._forms.get(han[0], han[0]), _composed(found).casefold())
 
     def normalise(self, text: str) -> str:
         return self.joined((text,))

@@ -29,24 +29,39 @@ def sigmoid(odds: Array) -> Array:
 
 
 @light_helper
+def _roots(out: Array, values: Array) -> None:
+    for c in range(len(out)):
+        out[c] = np.sqrt(values[c])
+
+
+@light_helper
+def _gaps(out: Array, values: Array) -> None:
+    top = np.float32(0)
+    for c in range(len(out)):
+        top = top if top > values[c] else values[c]
+    for c in range(len(out)):
+        out[c] = top - values[c]
+
+
+@light_helper
 def _fill_clues(inputs: Array, peaks: Array, priors: Array, length: float, text: int) -> None:
     """All are of a like size."""
-    width, first_top, second_top = len(priors), np.float32(0), np.float32(0)
-    own, three = inputs[:, text], np.float32(3)
-    for c in range(width):
-        own[0, c], own[1, c], own[2, c] = 1, (priors[c] + 4) / 2, length - 5
-        first, second = np.float32(0), three * peaks[SECOND_HIGHEST, text, c]
-        for kind in range(KINDS):
-            own[3 + kind, c] = three * peaks[kind, text, c]
-            first = max(first, own[3 + kind, c])
-        own[KINDS + 3, c], own[KINDS + 4, c] = second, first
-        own[KINDS + 5, c], own[KINDS + 6, c] = np.sqrt(second), np.sqrt(first)
-        own[KINDS + 9, c] = np.sqrt(peaks[FIRST_SQUARES, text, c])
-        own[KINDS + 10, c] = np.sqrt(peaks[SECOND_SQUARES, text, c])
-        first_top, second_top = max(first_top, first), max(second_top, second)
-    for c in range(width):
-        own[KINDS + 7, c] = second_top - own[KINDS + 3, c]
-        own[KINDS + 8, c] = first_top - own[KINDS + 4, c]
+    second, first = inputs[KINDS + 3, text], inputs[KINDS + 4, text]  # each sort's highest peak
+    for c in range(len(priors)):
+        inputs[0, text, c], inputs[1, text, c] = 1, (priors[c] + 4) / 2
+        inputs[2, text, c], first[c] = length - 5, 0
+    for plane in range(SECOND_HIGHEST + 1):
+        own, peak = inputs[3 + plane, text], peaks[plane, text]
+        for c in range(len(own)):
+            own[c] = np.float32(3) * peak[c]
+        for c in range(len(own) if plane < KINDS else 0):
+            first[c] = first[c] if first[c] > own[c] else own[c]
+    _roots(inputs[KINDS + 5, text], second)
+    _roots(inputs[KINDS + 6, text], first)
+    _gaps(inputs[KINDS + 7, text], second)
+    _gaps(inputs[KINDS + 8, text], first)
+    _roots(inputs[KINDS + 9, text], peaks[FIRST_SQUARES, text])
+    _roots(inputs[KINDS + 10, text], peaks[SECOND_SQUARES, text])
 
 
 @Kernel
@@ -62,8 +77,9 @@ def _guess(
         for c in range(width):
             odds[c] = rows[text, c]
         for clue in range(CLUES):
+            own, weight = inputs[clue, text], weights[clue]
             for c in range(width):
-                odds[c] += weights[clue] * inputs[clue, text, c]
+                odds[c] += weight * own[c]
         for c in range(width):
             bounded = min(max(odds[c], np.float32(-_FAR)), np.float32(_FAR))
             guesses[text, c], odds[c] = 1 / (1 + np.exp(-bounded)), bounded / 4
