@@ -39,10 +39,13 @@ class Built(NamedTuple):
     runs: dict[str, Run]
 
 
+def _hash_joined(joined: str) -> Array:
+    return np.array([digest(" ".join(text.split())) for text in joined.split(TEXT_BREAK)], np.int64)
+
+
 def hash_texts(analyzer: Analyzer, texts: Sequence[str]) -> Array:
     """Equal for texts that differ only in spelling form or spacing."""
-    normalised = analyzer.joined(texts).split(TEXT_BREAK) if texts else []
-    return np.array([digest(" ".join(text.split())) for text in normalised], np.int64)
+    return _hash_joined(analyzer.joined(texts))[: len(texts)]
 
 
 def class_batch(analyzer: Analyzer, documents: Sequence[Document], label: str, slot: int) -> Batch:
@@ -55,7 +58,7 @@ def build(job: Job) -> Built:
     analyzer = analyzer_for(job.settings)
     batch = class_batch(analyzer, job.documents, job.label, job.slot)
     foresee(15 * len(batch.codes))
-    words, text_hashes = batch.words, hash_texts(analyzer, batch.texts)
+    words, text_hashes = batch.words, _hash_joined(batch.joined)
     data = pack_segment(job.number, job.documents, words, batch.keys, text_hashes)
     if job.counted:
         batch = batch.take(np.arange(job.counted, len(job.documents)))

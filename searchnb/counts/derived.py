@@ -49,8 +49,12 @@ class Batch:
         return np.array([classes_of(document.label)[0] == label for document, label in pairs], bool)
 
     @lazy
+    def joined(self) -> str:
+        return self.analyzer.joined(self.texts)
+
+    @lazy
     def codes(self) -> Array:
-        return self.analyzer.codes(self.texts)
+        return self.analyzer.segmented(self.joined)
 
     @lazy
     def words(self) -> Words:

@@ -149,7 +149,7 @@ class SheetScorer(ABC):
 
     def score(self, texts: Sequence[str]) -> Array:
         """A `plain` scorer's rows for `Predictions`, from one kernel."""
-        codes = self.analyzer.codes(texts)
+        codes = self.analyzer.segmented(self.analyzer.joined(texts))
         return (self._scoring or self._scoring_for(codes, len(texts)))(codes, len(texts), True)
 
     def summary(self, codes: Array, texts: int) -> Summary:

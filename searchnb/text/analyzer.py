@@ -112,7 +112,10 @@ class Analyzer:
 
     def codes(self, texts: Sequence[str]) -> Array:
         """Normalise and segment texts into the form that the kernels read."""
-        joined = self.joined(texts)
+        return self.segmented(self.joined(texts))
+
+    def segmented(self, joined: str) -> Array:
+        """The `codes` of texts that are `joined` already."""
         # A start without Chinese is a sign of more.
         if "" < joined < "\u3400" and is_plain(joined[:40]) and self._spares_jieba and compiling():
             codes = add_breaks.sized(0)(_encode(cut_the_rest(joined, self._cut)))
