@@ -31,6 +31,7 @@ class Job(NamedTuple):
     number: int  # of the segment
     documents: list[Document]
     counted: int  # the first so many are moving from other segments, and are counted already
+    keys: Sequence[int] = ()  # of the others, which spares hashing them again
 
 
 class Built(NamedTuple):
@@ -59,6 +60,8 @@ def build(job: Job) -> Built:
     batch = class_batch(analyzer, job.documents, job.label, job.slot)
     foresee(15 * len(batch.codes))
     words, text_hashes = batch.words, _hash_joined(batch.joined)
+    unkeyed = job.documents[: len(job.documents) - len(job.keys)]
+    batch.keys = np.array([*(document.key for document in unkeyed), *job.keys], np.int64)
     data = pack_segment(job.number, job.documents, words, batch.keys, text_hashes)
     if job.counted:
         batch = batch.take(np.arange(job.counted, len(job.documents)))

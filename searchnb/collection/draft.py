@@ -154,7 +154,7 @@ class Draft:
             complete = 4 * size > SEGMENT_BULK and size == self._bulk_before.get(label)
             if complete or size >= SEGMENT_BULK or total >= _MOST_PENDING * SEGMENT_BULK:
                 total -= self._pending_bulk.pop(label)
-                self._write_segments(label, [], self._pending.pop(label).values())
+                self._write_segments(label, [], self._pending.pop(label))
         self._bulk_before = dict(self._pending_bulk)
 
     def _open_class(self, label: str) -> None:
@@ -170,18 +170,19 @@ class Draft:
             self.classes[label] = ClassEntry(label, self.files.number(), slot, 0, 0, totals, ())
 
     def _write_segments(
-        self, label: str, moved: Iterable[Document], new: Iterable[Document]
+        self, label: str, moved: Iterable[Document], new: dict[int, Document]
     ) -> None:
         # Embeddings stay in this process, with their models and the vectors that are stored.
         local = [table for embedder in self.embedders or () for table in embedder.tables]
         names = {table.name for table in local}
         settings = self.configuration.text
         tables = tuple(table for name, table in self._tables.items() if name not in names)
-        marked = itertools.chain(((d, True) for d in moved), ((d, False) for d in new))
-        for batch in batches(marked, lambda item: bulk(item[0]), SEGMENT_BULK):
-            documents, counted = [d for d, _ in batch], sum(was for _, was in batch)
+        keyed = itertools.chain(((None, document) for document in moved), new.items())
+        for batch in batches(keyed, lambda item: bulk(item[1]), SEGMENT_BULK):
+            documents, keys = [d for _, d in batch], [key for key, _ in batch if key is not None]
+            counted = len(documents) - len(keys)
             slot, number = self.classes[label].slot, self.files.number()
-            job = Job(settings, tables, label, slot, number, documents, counted)
+            job = Job(settings, tables, label, slot, number, documents, counted, keys)
             for result in self._builder.submit(job):
                 self._accept(*result)
             if local and documents[counted:]:
@@ -247,7 +248,7 @@ class Draft:
                 batch = class_batch(analyzer, documents, label, entry.slot)
                 self._count(label, {n: t.build(batch).negated() for n, t in self._tables.items()})
 
-    def _settle(self, label: str, new: Sequence[Document]) -> None:
+    def _settle(self, label: str, new: dict[int, Document]) -> None:
         """Write a class's last documents, together with those of small or worn segments."""
         entry = self.classes[label]
         candidates = [
@@ -257,7 +258,7 @@ class Draft:
             or segment.bulk <= DEFERRED_BULK
             or len(segment.deleted) == segment.documents
         ]
-        moving = segments_to_move(candidates, sum(map(bulk, new)))
+        moving = segments_to_move(candidates, sum(map(bulk, new.values())))
         kept = sorted(set(entry.segments).difference(moving))
         self.classes[label] = entry._replace(segments=tuple(kept))
         moved = self.base.indexes.documents([entry._replace(segments=tuple(sorted(moving)))])
@@ -283,7 +284,7 @@ class Draft:
             texts = (d.text for pending in self._pending.values() for d in pending.values())
             self.embedders.prepare(texts, self.touched)
         for label in sorted(self.touched):
-            self._settle(label, list(self._pending.pop(label, {}).values()))
+            self._settle(label, self._pending.pop(label, {}))
         self._wait()
         settings = self.configuration.text
         for label in sorted(self.touched):
