@@ -75,15 +75,16 @@ def speed() -> None:
         row(name, [ours, theirs, f"{theirs / ours:.2f}x"], 1)
 
 
-def none() -> None:
+def none(**settings: Any) -> None:
     """The out-of-scope queries have no split, so each quarter takes a turn as the known one."""
     (train, test), strays = _splits("clinc150"), texts(read("clinc150", "out_of_scope"))
-    with build(train) as classifier:
+    with build(train, **settings) as classifier:
         before = accuracy(classifier.classify_many(texts(test)).labels, test)
     heading("clinc150 with 250 texts of no class, %", "those added", "others caught", "points lost")
     for quarter in range(4):
         added = range(250 * quarter, 250 * (quarter + 1))
-        with build([*train, *(((), strays[i]) for i in added)]) as classifier:  # type: ignore[misc]
+        rows: list[Any] = [*train, *(((), strays[i]) for i in added)]
+        with build(rows, **settings) as classifier:
             rest = classifier.classify_many(t for i, t in enumerate(strays) if i not in added)
             after = accuracy(classifier.classify_many(texts(test)).labels, test)
         row(

@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import searchnb
-from bench import rivals
+from bench import answers, rivals
 from bench.common import SEARCHNB, accuracy, build, heading, process, row, run_parts, seconds
 from bench.corpora import VECTORS, Rows, labels, read, scratch, shuffled, synthetic, texts
 from bench.speed import race
@@ -168,6 +168,7 @@ def scope() -> None:
     truth = [1] * len(inside) + [0] * len(outside)
     heading("Texts of no class, with the encoder and none of them added", "corpus", "AUROC")
     row("clinc150", [float(roc_auc_score(truth, [*inside, *outside]))], 4)
+    answers.none(embeddings=ENCODER)
 
 
 def speed() -> None:
