@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import threading
+import unicodedata
 import zlib
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import pytest
 
 from searchnb import BusyError, Classifier, CollectionError
 from searchnb.store.whoosh.segments import salvage
+from searchnb.text import normalise
 from tests.helpers import NEWS, ROOT, contents, counts, posix_only, python, tree
 
 FILE_OPERATIONS = ("open", "fsync", "replace", "mkdir", "unlink", "rmdir")
@@ -344,6 +346,24 @@ def test_a_changed_analyzer_rebuilds_from_the_stored_texts(make, monkeypatch):
     upgraded.remove(*NEWS[0])
     assert counts(upgraded) == counts(make(NEWS[1:]))
     assert Classifier.check(classifier.path).problems == []
+
+
+@pytest.mark.parametrize("affected", [True, False])
+def test_newer_unicode_tables_rebuild_only_a_collection_that_they_affect(
+    make, monkeypatch, affected
+):
+    outlined = ("体育", "\U0001cce3\U0001ccd7\U0001ccd6总决赛")  # "NBA", since Unicode 16
+    extra = outlined if affected else ("体育", "ＮＢＡ总决赛")
+    with monkeypatch.context() as older:
+        older.setattr(unicodedata, "unidata_version", "3.2.0")
+        older.setattr(normalise, "_nfkc", lambda s: unicodedata.ucd_3_2_0.normalize("NFKC", s))
+        path = make([*NEWS, extra]).path
+    assert Classifier.check(path).problems == []
+    upgraded = Classifier.open(path)
+    upgraded.remove(*extra)
+    assert counts(upgraded) == counts(make(NEWS))
+    assert ("rebuild" in [commit.action for commit in upgraded.history()]) == affected
+    assert Classifier.check(path).problems == []
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def check(collection: Collection, repair: bool, compact: bool) -> CheckReport:
             _verify_files(snapshot, report)
             if not report.problems:
                 _verify_documents(snapshot, report)
-            if not report.problems and not snapshot.outdated:
+            if not report.problems and not snapshot.needs_recount:
                 _verify_counts(snapshot, report)
             report.documents = snapshot.document_count
         if repair if report.problems else compact:

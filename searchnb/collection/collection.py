@@ -151,10 +151,10 @@ class Collection:
             with suppress(OSError, DamageError):  # what a killed writer left may fill the disk
                 self.folder.sync()
                 self.sweep(base.manifest, None)
-        if base.format == FORMAT and not base.outdated:
+        if base.format == FORMAT and not base.needs_recount:
             return base
         with self.transaction(base, "rebuild" if base.format == FORMAT else "migrate") as upgrade:
-            if base.outdated:
+            if base.needs_recount:
                 upgrade.rewrite(base.documents())
             if base.format < FORMAT:
                 upgrade.configure(base.configuration)

@@ -4,6 +4,7 @@ Nothing here is visible to readers until the manifest that `finish` returns is p
 """
 
 import itertools
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
@@ -297,6 +298,7 @@ class Draft:
             settings=self.files.write_settings(self.configuration, self.afresh),
             options=self.configuration.options(),
             fingerprint=fingerprint(analyzer_for(settings)),
+            unicode=unicodedata.unidata_version,
             classes=tuple(self.classes[label] for label in sorted(self.classes)),
             tables={
                 name: self.files.write_runs(

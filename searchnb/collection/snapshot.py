@@ -1,12 +1,13 @@
 """One committed state of a collection. It never changes, and it never writes."""
 
+import unicodedata
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from searchnb.collection.building import Job, build
+from searchnb.collection.building import Job, build, hash_texts
 from searchnb.collection.corpus import Corpus, Corrections, Roster
 from searchnb.collection.tables import FITTED_DATA, stored_tables
 from searchnb.counts.derived import DerivedTable, StoredTable
@@ -82,6 +83,23 @@ class Snapshot(Corpus):
     def outdated(self) -> bool:
         """Whether the stored counts and postings came from an analyzer that worked otherwise."""
         return self.manifest.fingerprint != fingerprint(self.analyzer)
+
+    @lazy
+    def needs_recount(self) -> bool:
+        """Whether some stored text would now be counted otherwise, so that it cannot be removed.
+
+        Each version of Unicode changes how a few rare characters are normalised. That does not
+        matter to readers, and to find it out takes a pass over the texts.
+        """
+        if self.outdated or self.manifest.unicode == unicodedata.unidata_version:
+            return self.outdated
+        for entry in self.manifest.classes:
+            for part in entry.segments:
+                texts = [document.text for document in self.indexes.read(entry, part)]
+                stored = self.indexes.segment(entry, part).text_hashes[live(part)]
+                if not np.array_equal(hash_texts(self.analyzer, texts), stored):
+                    return True
+        return False
 
     def describe(self) -> dict[str, Any]:
         """The sizes of the classes and the settings, as `info` shows them."""

@@ -131,6 +131,7 @@ class Manifest(NamedTuple):
     compacted: int = 0  # what commits up to this one removed is no longer on disk
     # If not empty, what the fit scores by: an earlier (documents,), then each class's totals.
     steady: tuple[tuple[int, ...], ...] = ()
+    unicode: str = ""  # the version of Python's Unicode tables, by which the texts were normalised
 
     def shared_files(self) -> Iterator[tuple[str, int]]:
         """The files that belong to no class, each with its checksum."""
@@ -232,6 +233,7 @@ def parse_manifest(content: Any) -> Manifest:
             raw.commit,
             raw.compacted,
             steady,
+            str(raw.unicode),
         )
     except UNSOUND:
         raise DamageError(f"{MANIFEST} cannot be read") from None
