@@ -68,7 +68,9 @@ def _regression(classifier: Classifier, train: Rows, test: Rows) -> float:
         np.hstack([e.vectors(own, snapshot.analyzer.codes(own)) for e in snapshot.embedders])
         for own in (texts(train), texts(test))
     )
-    models = (LogisticRegression(C=c, max_iter=300).fit(seen, labels(train)) for c in (1, 10, 100))
+    models = (
+        LogisticRegression(alpha=a, max_iter=300).fit(seen, labels(train)) for a in (1, 0.1, 0.01)
+    )
     return max(accuracy(model.predict(unseen), test) for model in models)
 
 

@@ -37,7 +37,7 @@ class FastText:
         self.model = model
 
     @classmethod
-    def train(cls, rows: Rows, settings: dict[str, Any]) -> "FastText":
+    def train(cls, rows: Rows, settings: dict[str, Any]) -> FastText:
         import fasttext
 
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:

@@ -4,11 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 from numbers import Integral
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from searchnb.errors import InputError
-
-T = TypeVar("T")
 
 MAX_TEXT = 5_000_000  # characters in a document
 MAX_NAME = 500  # characters in a label or an id
@@ -140,7 +138,7 @@ def valid_document(row: Any) -> Document:
     return Document(label, text, None if id is None else valid_name(id, "id"))
 
 
-def each_valid(check: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+def each_valid[T](check: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
     """Check a batch as it is read. An error gives the item's position."""
     if isinstance(items, str | bytes) or not isinstance(items, Iterable):
         raise InputError(f"expected a list or another iterable, not {items!r:.40}")
@@ -151,7 +149,7 @@ def each_valid(check: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
             raise InputError(f"position {position}: {error}") from None
 
 
-def batches(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+def batches[T](items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
     """Group items until their sizes reach `limit`."""
     batch: list[T] = []
     total = 0

@@ -259,8 +259,8 @@ class Predictions(Sequence[Prediction]):
     @overload
     def __getitem__(self, index: int) -> Prediction: ...
     @overload
-    def __getitem__(self, index: slice) -> "Predictions": ...
-    def __getitem__(self, index: int | slice) -> "Prediction | Predictions":
+    def __getitem__(self, index: slice) -> Predictions: ...
+    def __getitem__(self, index: int | slice) -> Prediction | Predictions:
         kind = Predictions if isinstance(index, slice) else Prediction
         return kind(self.classes, self._rows[index], self._minimum, self._thresholds, self.commit)
 

@@ -102,7 +102,7 @@ def test_a_fault_at_any_file_operation_leaves_the_old_or_the_new_state(
             try:
                 WRITES[write](classifier, other)
                 returned = True
-            except (CollectionError, KeyboardInterrupt):
+            except CollectionError, KeyboardInterrupt:
                 pass
         assert state(path) in ([new] if returned else [old, new])
         WRITES[write](classifier, other)

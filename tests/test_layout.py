@@ -1,6 +1,8 @@
 """Imports run one way, and only the public nouns lie at the top of the package."""
 
 import ast
+import contextlib
+import inspect
 
 import pytest
 
@@ -69,14 +71,19 @@ def test_only_the_runtime_knows_the_systems_apart():
     assert users == {"system.py"}
 
 
-def test_nothing_takes_the_lock_that_all_cached_properties_share():
-    """A forked child may find it held for ever. `runtime.lazy` has none."""
-    assert [p.name for _, p in sources() if "@cached_property" in p.read_text("utf-8")] == []
-
-
 def test_only_the_public_nouns_are_loose_files():
     loose = {path.stem for path in PACKAGE.glob("*.py")}
     assert loose == {"__init__", "__main__", "documents", "errors", "prediction", "sklearn"}
+
+
+@pytest.mark.parametrize("name", searchnb.__all__)
+def test_every_public_signature_can_be_inspected(name):
+    """It cannot if an annotation names what is imported only for the type checker."""
+    exported = getattr(searchnb, name)
+    for attribute, member in inspect.getmembers(exported, callable):
+        if attribute[0] != "_" or attribute in ("__init__", "__new__"):
+            with contextlib.suppress(ValueError):  # some built-in ones have none
+                inspect.signature(member)
 
 
 @pytest.mark.parametrize("name", searchnb.__all__)

@@ -40,7 +40,7 @@ def test_boundaries_are_a_logistic_regression_that_follows_the_means():
     means = np.array([points[classes == c].mean(axis=0) for c in range(3)])
     points, means = points - means.mean(axis=0), means - means.mean(axis=0)
     matrix = fit_boundaries(points, classes, means)
-    expected = LogisticRegression(C=50, fit_intercept=False, tol=1e-8).fit(points, classes)
+    expected = LogisticRegression(alpha=0.02, fit_intercept=False, tol=1e-8).fit(points, classes)
     found = softmax(points @ (means @ matrix).T)
     assert np.abs(found - expected.predict_proba(points)).max() < 0.02
     assert not fit_boundaries(points[:30], classes[:30], means).any()

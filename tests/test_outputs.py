@@ -76,7 +76,7 @@ def test_late_keys_are_kept(news):
 
 
 @pytest.mark.parametrize(
-    "name", ["a.jsonl.gz", "a.json", "a.csv", "a.tsv.xz", "a.xlsx", "a.parquet"]
+    "name", ["a.jsonl.gz", "a.json", "a.csv", "a.tsv.xz", "a.csv.zst", "a.xlsx", "a.parquet"]
 )
 def test_a_dump_comes_back_from_any_format(make, name):
     rows = [(["a", "b"], "=1+1\nx", "007"), ([], " spaced "), ("c,d", "'quoted'"), ("1.0", "12")]

@@ -123,7 +123,7 @@ def test_hugging_faces_own_client(server, clf):
         ("/api/classify", b"{", 400, "malformed", "truncated"),
         ("/api/classify", '{"texts": ["央行"]}'.encode("gbk"), 400, "malformed", "UTF-8"),
         ("/api/classify", rb'{"texts": ["\ud800 "]}', 400, "malformed", "read"),
-        ("/huggingface", b'{"options": ' + b"[" * 100_000, 400, "malformed", "nested"),
+        ("/huggingface", b'{"options": ' + b"[" * 900_000, 400, "malformed", "nested"),
         ("/api/classify", {"texts": "央行"}, 422, "invalid", "$.texts"),
         ("/api/classify", {"texts": [], "precison": 0.9}, 422, "invalid", "precison"),
         ("/api/classify", {"texts": ["a"], "labels": ["天"]}, 422, "invalid", "no class '天'"),

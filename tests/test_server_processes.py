@@ -127,7 +127,7 @@ def test_kill_9_under_load_loses_nothing_and_retries_do_no_harm(news):
         for key in (f"{client}-{n}" for n in itertools.count()):
             try:
                 acknowledged[key] = server.post("/api/documents", key, **request(key))
-            except (httpx.TransportError, AssertionError):
+            except httpx.TransportError, AssertionError:
                 unanswered.append(key)
                 return
 

@@ -8,6 +8,7 @@ import re
 import shlex
 import tarfile
 import zipfile
+from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 
 import openpyxl
@@ -85,7 +86,7 @@ def test_layouts_on_disk_and_in_archives(tmp_path, layout):
         reader = Reader(tmp_path, executor=executor)
         assert sorted(d[:2] for d in reader) == ROWS and reader.readings[0].classes == {A: 4, B: 4}
     wrapped = {**under("./corpus", LAYOUTS[layout]), "__MACOSX/corpus/._a": b"\0\5"}
-    for name in ("a.zip", "a.tar", "a.tar.gz", "a.tar.xz", "a.tar.bz2"):
+    for name in ("a.zip", "a.tar", "a.tar.gz", "a.tar.xz", "a.tar.bz2", "a.tar.zst"):
         assert pairs(packed(name, LAYOUTS[layout])) == pairs(packed(name, wrapped)) == ROWS
 
 
@@ -164,6 +165,7 @@ UNFINISHED = [*ROWS, ("", "还没有人标过这一条")]
 FORMS = {
     "array.json": json.dumps(RECORDS, indent=1),
     "one-line.json.xz": lzma.compress(json.dumps(RECORDS).encode()),
+    "lines.jsonl.zst": zstd.compress(jsonl(RECORDS).encode()),
     "lines.json": jsonl(RECORDS),
     "wrapped.json": json.dumps({"version": 1, "data": RECORDS}, indent=1),
     "pairs.json": json.dumps(ROWS),
@@ -368,3 +370,15 @@ def test_ids_in_python_tables(make):
     numbers = set(map(str, range(8)))
     assert ids(["label", "text", "id"]) == ids(["id", "text", "label"], id_column="id") == numbers
     assert ids(["id", "text", "label"]) == {None}
+
+
+@pytest.mark.parametrize("depth", [150, 1500, 45_000, 200_000])
+@pytest.mark.parametrize("form", ["%s\n", "[%s]"])
+def test_json_that_is_nested_too_deeply_is_refused(depth, form):
+    def source(levels):
+        label = '{"label": ' * levels + '"a"' + "}" * levels
+        return file("a.json", form % f'{{"text": "b", "label": {label}}}')
+
+    assert pairs(source(90)) == [("a", "b")]
+    with pytest.raises(InputError, match="line 1"):
+        pairs(source(depth))

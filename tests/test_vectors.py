@@ -6,6 +6,7 @@ import io
 import lzma
 import tarfile
 import zipfile
+from compression import zstd
 
 import numpy as np
 import pytest
@@ -71,6 +72,7 @@ FORMS = {
     "gzipped binary": gzip.compress(as_binary()),
     "bzip2": bz2.compress(TEXT),
     "xz": lzma.compress(TEXT),
+    "Zstandard": zstd.compress(TEXT),
     "tar": as_tar(),
     "zip": as_zip(),
 }

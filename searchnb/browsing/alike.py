@@ -32,7 +32,7 @@ def _by_words(snapshot: Snapshot, text: str, count: int) -> list[Hit]:
 
 
 def _by_meaning(
-    snapshot: Snapshot, embedders: Sequence["Embedder"], text: str, labels: list[str], count: int
+    snapshot: Snapshot, embedders: Sequence[Embedder], text: str, labels: list[str], count: int
 ) -> list[Hit]:
     """A hit's score is its cosine, averaged over the embeddings."""
     from searchnb.vectors.scaling import UNIT
@@ -60,7 +60,7 @@ def _by_meaning(
 
 
 def similar_documents(
-    snapshot: Snapshot, embedders: Sequence["Embedder"], text: str, labels: list[str], count: int
+    snapshot: Snapshot, embedders: Sequence[Embedder], text: str, labels: list[str], count: int
 ) -> list[Hit]:
     """With `embedders`, the best by meaning and the best by words take turns.
 

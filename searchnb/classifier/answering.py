@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from searchnb.classifier.base import Base
 from searchnb.errors import DamageError
@@ -12,8 +12,6 @@ from searchnb.scoring.predicting import predict, predict_many, text_list
 if TYPE_CHECKING:
     from searchnb.prediction import Prediction, Predictions
     from searchnb.scoring.precision import Precision
-
-T = TypeVar("T")
 
 
 class Answering(Base):
@@ -80,7 +78,7 @@ class Answering(Base):
         except DamageError:
             return self._again(predict_many, method, options, *arguments)
 
-    def _again(
+    def _again[T](
         self, run: Callable[..., T], method: str | None, options: dict[str, Any], *arguments: Any
     ) -> T:
         """What looks like damage may be a writer that just swept the old commit's files away."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 from searchnb.collection.creating import create, is_vacant
 from searchnb.documents import valid_text
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from searchnb.vectors.choosing import Chosen
 
 Path = str | os.PathLike[str]
-Embeddings: TypeAlias = "Path | Iterable[Path] | Base"
+type Embeddings = Path | Iterable[Path] | Base
 
 
 def absolute(path: Path) -> str:
@@ -62,6 +62,7 @@ class Base:
         if not isinstance(timeout, int | float) or not timeout >= 0:
             raise InputError(f"the timeout is a number of seconds, not {timeout!r:.40}")
         self._arguments = self.path, timeout, defer
+        self._suggested: set[str] = set()  # by `suggest`, and not added since
         self._scorers = (
             Exported(self.path) if os.path.isfile(path) else ScorerCache(*self._arguments)
         )

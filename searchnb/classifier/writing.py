@@ -15,7 +15,6 @@ from searchnb.collection.editing import Change
 from searchnb.collection.pooling import noting_chosen
 from searchnb.documents import Document, each_valid, valid_document, valid_name
 from searchnb.errors import InputError
-from searchnb.runtime.lazy import lazy
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -64,11 +63,6 @@ def _with_files(rows: Any, source: str | None, multi_label: bool, **columns: Any
 
 
 class Writing(Base):
-    @lazy
-    def _suggested(self) -> set[str]:
-        """Texts that `suggest` gave, and that have not been added since."""
-        return set()
-
     def add(
         self, label: Labels, text: str, *, id: str | None = None, source: str | None = None
     ) -> bool:

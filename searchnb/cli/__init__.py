@@ -97,7 +97,7 @@ def _run() -> int:
     except click.ClickException as error:
         note(f"Error: {' '.join(error.format_message().split())}")
         return error.exit_code
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         note("Interrupted.")
         return 130
     except BrokenPipeError:

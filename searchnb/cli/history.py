@@ -1,7 +1,5 @@
 """Commands that show a collection's commits, and take one back."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import click

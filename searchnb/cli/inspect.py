@@ -1,7 +1,5 @@
 """Commands that look inside a collection."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Commands that lead from unlabelled texts to documents."""
 
-from __future__ import annotations
-
 import os
 from typing import TYPE_CHECKING
 

@@ -5,11 +5,9 @@ import re
 import sys
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import click
-
-T = TypeVar("T")
 
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
@@ -51,7 +49,7 @@ def print_table(
         click.echo("  ".join(cells).rstrip())
 
 
-def progress(items: Iterable[T], unit: str, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], unit: str, total: int | None = None) -> Iterable[T]:
     """A bar, once the work has taken a second, if standard error is a terminal."""
     if not sys.stderr.isatty():
         return items

@@ -1,7 +1,5 @@
 """Commands that change single documents, classes, or add other collections."""
 
-from __future__ import annotations
-
 import os
 from typing import TYPE_CHECKING
 

@@ -114,7 +114,7 @@ class Collection:
             if not staged:
                 with open(system.patiently(self.folder.open, MANIFEST), "rb") as file:
                     data = file.read()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             if self.folder.list(CLASSES) and os.path.exists(self.folder.path(locks.WRITE)):
                 raise DamageError(f"{MANIFEST} is missing") from None
             raise CollectionError(

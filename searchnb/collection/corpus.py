@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +13,12 @@ from searchnb.counts.statistics import PRESENCE, kind_totals
 from searchnb.counts.table import CountTable, Run
 from searchnb.documents import Document, batches, bulk
 from searchnb.runtime.arrays import Array, unique
-from searchnb.runtime.lazy import lazy
 from searchnb.text.analyzer import Analyzer
 from searchnb.text.features import CLASS_MASK, DOCUMENT
 
 if TYPE_CHECKING:
     from searchnb.vectors.embedder import Embedder
 
-T = TypeVar("T")
 Corrections = dict[int, tuple[str, ...]]  # labels, by the signature of a text
 
 
@@ -35,10 +34,10 @@ class Roster(NamedTuple):
     numbers: Array
     keys: Array  # of the documents; equal in the rows of one that has several classes
 
-    def take(self, chosen: Array | slice) -> "Roster":
+    def take(self, chosen: Array | slice) -> Roster:
         return Roster(*(column[chosen] for column in self))
 
-    def distinct(self) -> "Roster":
+    def distinct(self) -> Roster:
         """One document for each text and class."""
         keep = np.ones(len(self.text_hashes), bool)
         keep[1:] = (np.diff(self.text_hashes) != 0) | (np.diff(self.classes) != 0)
@@ -48,11 +47,11 @@ class Roster(NamedTuple):
 class Memo:
     """Remembers values derived from something that does not change."""
 
-    @lazy
+    @cached_property
     def _remembered(self) -> dict[Hashable, Any]:
         return {}
 
-    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def memo[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._remembered:
             self._remembered[key] = compute()
         return self._remembered[key]  # type: ignore[no-any-return]
@@ -64,7 +63,7 @@ class Corpus(Memo, ABC):
     labels: list[str]
     slots: Array
     analyzer: Analyzer
-    embedders: list["Embedder"]
+    embedders: list[Embedder]
 
     @property
     @abstractmethod
@@ -98,7 +97,7 @@ class Corpus(Memo, ABC):
     def sizes(self) -> Array:
         return self.totals[:, DOCUMENT, 0]
 
-    @lazy
+    @cached_property
     def _positions(self) -> Array:
         positions = np.full(CLASS_MASK + 1, -1, np.int32)
         positions[self.slots] = np.arange(len(self.slots))
@@ -151,7 +150,7 @@ class HiddenFromFit(Corpus):
     def totals(self) -> Array:
         return self.whole.totals
 
-    @lazy
+    @cached_property
     def roster(self) -> Roster:
         return self.whole.roster.take(~self._hidden)
 
@@ -165,7 +164,7 @@ class HiddenFromFit(Corpus):
 class WithoutDocuments(HiddenFromFit):
     """A corpus as it would be had some documents never been added."""
 
-    @lazy
+    @cached_property
     def held_out(self) -> list[Document]:
         return self.fetch(self.whole.roster.take(self._hidden))
 
@@ -173,7 +172,7 @@ class WithoutDocuments(HiddenFromFit):
         classes = self.whole.roster.classes[self._hidden]
         return self.memo(table.name, lambda: self.count(table, self.held_out, classes))
 
-    @lazy
+    @cached_property
     def totals(self) -> Array:
         sizes = np.bincount(self.whole.roster.classes[self._hidden], minlength=len(self.labels))
         totals: Array = self.whole.totals - self.sum_by_class(self._held_counts(PRESENCE), sizes)

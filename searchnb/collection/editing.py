@@ -48,7 +48,7 @@ class Change(NamedTuple):
     @classmethod
     def of(
         cls, old: object, text: object, id: object, new: object, verb: Verb | None = None
-    ) -> "Change":
+    ) -> Change:
         """From a caller's values. With a `verb`, `new` is required."""
         target = _labels(new, "new label") if verb or new is not None else None
         if id is not None and old is None and text is None:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def _word_table(
-    snapshot: "Snapshot", embedding: Embedding, attachments: Mapping[str, AttachmentEntry]
+    snapshot: Snapshot, embedding: Embedding, attachments: Mapping[str, AttachmentEntry]
 ) -> WordTable:
     def read() -> WordTable:
         data = snapshot.folder.read(entry.file(name), entry.checksum, view=True)
@@ -42,12 +42,12 @@ def _word_table(
     return snapshot.keep(WordTable, entry, read)
 
 
-def _stored_runs(snapshot: "Snapshot", embedding: Embedding) -> list[Run]:
+def _stored_runs(snapshot: Snapshot, embedding: Embedding) -> list[Run]:
     table = StoredVectors.of(embedding)
     return [snapshot.run(table, entry) for entry in snapshot.manifest.tables.get(table.name, ())]
 
 
-def embedders_of(snapshot: "Snapshot") -> list[Embedder]:
+def embedders_of(snapshot: Snapshot) -> list[Embedder]:
     analyzer, attachments = snapshot.analyzer, snapshot.manifest.attachments
     return [
         EncoderEmbedder(e, analyzer, partial(_stored_runs, snapshot, e))
@@ -61,7 +61,7 @@ class DraftEmbedders:
     """Those of a state that is being written. With `afresh`, only live vectors are kept."""
 
     def __init__(
-        self, base: "Snapshot", configuration: Configuration, files: "NewFiles", afresh: bool
+        self, base: Snapshot, configuration: Configuration, files: NewFiles, afresh: bool
     ) -> None:
         self._base, self._files, self._afresh = base, files, afresh
         self._encoders: list[EncodingEmbedder] = []
@@ -87,7 +87,7 @@ class DraftEmbedders:
     def __iter__(self) -> Iterator[Embedder]:
         return iter(self._all)
 
-    def borrow(self, lender: "Snapshot") -> None:
+    def borrow(self, lender: Snapshot) -> None:
         """Encode no text for which that collection has an intact vector from the same model."""
         for embedder in self._encoders:
             for theirs in filter(embedder.embedding.same_model, lender.configuration.models()):

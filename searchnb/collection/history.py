@@ -62,7 +62,7 @@ def _commit(snapshot: Snapshot, number: int) -> Commit | None:
     try:
         time = datetime.fromtimestamp(summary["time"], UTC)
         commit = Commit(number, **{**summary, "time": time})
-    except (TypeError, KeyError, ValueError, OverflowError, OSError):
+    except TypeError, KeyError, ValueError, OverflowError, OSError:
         raise DamageError("the journal cannot be read") from None
     took = bool(commit.removed or commit.settings) or commit.pooled < 0
     erased = took and number <= snapshot.manifest.compacted
@@ -92,7 +92,7 @@ def removed_by(snapshot: Snapshot, number: int) -> dict[int, Document]:
                 snapshot.journal.part(number, UNDO) or {}
             ).get("documents", ())
         }
-    except (TypeError, ValueError, AttributeError):
+    except TypeError, ValueError, AttributeError:
         raise DamageError("the journal cannot be read") from None
 
 

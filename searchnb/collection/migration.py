@@ -4,6 +4,7 @@ The first write commits the same state in format 2: see `Collection.writing`.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from searchnb.collection.snapshot import Snapshot
@@ -11,7 +12,6 @@ from searchnb.counts.derived import Batch
 from searchnb.counts.statistics import FREQUENCY, PRESENCE
 from searchnb.counts.table import CountTable, Run
 from searchnb.errors import DamageError
-from searchnb.runtime.lazy import lazy
 from searchnb.store.configuration import Configuration
 from searchnb.store.files import Folder
 from searchnb.store.journal import NO_FILE, REMOVED, Event, Journal, Volume
@@ -50,7 +50,7 @@ def parse_format_1(content: Any) -> tuple[Manifest, tuple[RunEntry, ...]]:
             }
         )
         removals = manifest.tables.pop(REMOVALS.name)
-    except (TypeError, KeyError):
+    except TypeError, KeyError:
         raise DamageError(f"{MANIFEST} cannot be read") from None
     return manifest, removals
 
@@ -72,7 +72,7 @@ class Format1Snapshot(Snapshot):
         yield from super().files()
         yield from ((run.file(REMOVALS.name), run.checksum) for run in self.removals)
 
-    @lazy
+    @cached_property
     def journal(self) -> Journal:
         """No commits, and an event for each removal."""
         run = CountTable([self.run(REMOVALS, entry) for entry in self.removals], 1).merged()

@@ -6,6 +6,7 @@ estimate that keeps one while it scores the other is far too high.
 
 import itertools
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -21,7 +22,6 @@ from searchnb.collection.resemblance import (
     shingles,
 )
 from searchnb.runtime.arrays import Array, group_starts, offsets, owners, ranges
-from searchnb.runtime.lazy import lazy
 from searchnb.runtime.threads import in_threads
 
 # A large collection is first judged by this much of it, and is read to the end only if so large a
@@ -47,7 +47,7 @@ class Groups:
         numbers: Array = self.numbers[self.roster.text_hashes.searchsorted(text_hashes)]
         return numbers
 
-    @lazy
+    @cached_property
     def sizes(self) -> Array:
         """The number of different texts, by group."""
         firsts = group_starts(self.roster.text_hashes)[:-1]
@@ -58,7 +58,7 @@ class Groups:
         """How many different texts there are beyond the first of each group."""
         return int(self.sizes.sum() - np.count_nonzero(self.sizes))
 
-    @lazy
+    @cached_property
     def _by_group(self) -> tuple[Array, Array]:
         counts = np.bincount(self.numbers, minlength=len(self.numbers))
         return np.argsort(self.numbers, kind="stable"), offsets(counts)
@@ -129,7 +129,7 @@ class _Finder:
 
     def _read_on(self, texts: int, characters: float) -> None:
         batches = self._batches(texts, characters)
-        while some := list(itertools.islice(batches, _BATCHES_AT_ONCE)):
+        for some in itertools.batched(batches, _BATCHES_AT_ONCE, strict=False):
             for part, quoted in in_threads(lambda batch: self._analyse(*batch), some):
                 self._parts.append(part)
                 self._passages.append(quoted)

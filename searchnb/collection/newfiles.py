@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -32,9 +32,6 @@ _TINY_VALUES, _TINY_VOLUME = 4_000, 4_000  # in numbers, and in bytes
 DEFERRED_VALUES, DEFERRED_VOLUME = 200_000, 1_000_000  # the largest merged while deferring
 _MANY_FILES, _SYNC_THREADS = 64, 12
 
-T = TypeVar("T")
-E = TypeVar("E", bound=RunEntry | VolumeEntry)
-
 
 def absorbed(sizes: Sequence[int], size: int, tiny: int, largest: float = math.inf) -> int:
     """How many of the older files, of these sizes, stay as they are when one of `size` comes."""
@@ -45,7 +42,7 @@ def absorbed(sizes: Sequence[int], size: int, tiny: int, largest: float = math.i
     return kept
 
 
-def _together(sync: Callable[[T], None], items: list[T]) -> None:
+def _together[T](sync: Callable[[T], None], items: list[T]) -> None:
     """A disk does many syncs that wait together in little more than the time of one."""
     threads = _SYNC_THREADS if len(items) >= _MANY_FILES else 1
     parts = even_slices(len(items), len(items) // threads + 1)
@@ -137,11 +134,11 @@ class NewFiles:
         entry = SettingsEntry(self.number(), 0)
         return entry._replace(checksum=self.write(entry.file, [seal(configuration.as_dict())]))
 
-    def replace(self, old: Sequence[E], new: Sequence[E]) -> None:
+    def replace[E: RunEntry | VolumeEntry](self, old: Sequence[E], new: Sequence[E]) -> None:
         """Have `spliced` put new files in the place of consecutive old ones."""
         self._replaced.append((old, new))
 
-    def spliced(self, entries: tuple[E, ...]) -> tuple[E, ...]:
+    def spliced[E: RunEntry | VolumeEntry](self, entries: tuple[E, ...]) -> tuple[E, ...]:
         for old, new in self._replaced:
             if set(old) <= set(entries):
                 at = entries.index(old[0])

@@ -7,8 +7,8 @@ in the journal, and a commit's rows and notes count unless that commit has been 
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import Any, TypeVar, cast
+from functools import cached_property, partial
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,12 +16,10 @@ from searchnb.collection.snapshot import Snapshot
 from searchnb.documents import NO_CLASS, digest
 from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array, group_starts, offsets
-from searchnb.runtime.lazy import lazy
 from searchnb.store.journal import SUMMARY, UNDO, Journal
 from searchnb.store.manifest import ClassEntry, SegmentEntry, VolumeEntry
 from searchnb.store.pool import PoolFile, rows_named, text_key
 
-T = TypeVar("T")
 Notes = dict[str, list[tuple[int, Any]]]  # for each kind, commits and what they noted
 
 # The kinds of note.
@@ -105,12 +103,12 @@ class PoolIndex:
     def column(self, name: str) -> Array:
         return np.concatenate([_NONE, *(file.table[name] for file in self.files)])
 
-    @lazy
+    @cached_property
     def in_order(self) -> Array:
         """The texts' positions, in the order in which they came."""
         return np.argsort(self.first)
 
-    def read(self, rows: Array, read: Callable[[PoolFile, Array], Iterable[T]]) -> list[T]:
+    def read[T](self, rows: Array, read: Callable[[PoolFile, Array], Iterable[T]]) -> list[T]:
         """What a method of `PoolFile` gives for these rows, in their order."""
         owners = self.starts.searchsorted(rows, "right") - 1
         found: list[Any] = [None] * len(rows)
@@ -138,7 +136,7 @@ class PoolState:
         self._snapshot = weakref.ref(snapshot)  # which holds this; a cycle would outlive its use
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> "PoolState":
+    def of(cls, snapshot: Snapshot) -> PoolState:
         return snapshot.memo("pool", lambda: cls(snapshot))
 
     @property
@@ -153,7 +151,7 @@ class PoolState:
         )
         return [note for notes in volumes for note in notes.get(kind, ())]
 
-    @lazy
+    @cached_property
     def undone(self) -> set[int]:
         undone: set[int] = set()
         for number, target in reversed(self._all_notes(_UNDOES)):
@@ -169,7 +167,7 @@ class PoolState:
     def total(self, kind: str) -> int:
         return sum(count for _, count in self.notes(kind))
 
-    @lazy
+    @cached_property
     def index(self) -> PoolIndex:
         """Made again only when rows have come or gone."""
         snapshot = self.snapshot
@@ -184,7 +182,7 @@ class PoolState:
             kept[0] = state, (index := PoolIndex(files, undone, drops))
         return index  # type: ignore[no-any-return]
 
-    @lazy
+    @cached_property
     def _documents(self) -> tuple[Array, Array]:
         """The sorted keys of the documents' texts, and the class that goes with each."""
         snapshot = self.snapshot
@@ -220,12 +218,12 @@ class PoolState:
         mask[at[at >= 0]] = True
         return mask
 
-    @lazy
+    @cached_property
     def labelled(self) -> Array:
         """For each position."""
         return self._mask(self._documents[0] if len(self.index) else _NONE)
 
-    @lazy
+    @cached_property
     def skips(self) -> Array:
         """The positions of the skipped texts that have no label, the longest put off first."""
         latest = dict.fromkeys(k for _, keys in self.notes(SKIPPED)[::-1] for k in keys[::-1])
@@ -233,16 +231,16 @@ class PoolState:
         at = at[at >= 0]
         return at[~self.labelled[at]]
 
-    @lazy
+    @cached_property
     def skipped(self) -> Array:
         return self._mask(self.index.keys[self.skips])
 
-    @lazy
+    @cached_property
     def waiting(self) -> Array:
         waiting: Array = ~(self.labelled | self.skipped)
         return waiting
 
-    @lazy
+    @cached_property
     def draws(self) -> Array:
         """The waiting texts in the order in which they are drawn at random.
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array, unique
 from searchnb.store.pool import PoolFile, Row, file_name, packed, rows_named
 
-T = TypeVar("T")
 Record = tuple[str, dict[str, Any]]  # a text, and its other columns
 
 _FILE_BYTES = 32_000_000
@@ -84,7 +83,7 @@ def drop_texts(transaction: Transaction, pool: PoolState, positions: Array | Non
     return rows
 
 
-def noting_chosen(
+def noting_chosen[T](
     transaction: Transaction, rows: Iterable[tuple[Document, T]], suggested: set[str]
 ) -> Iterable[tuple[Document, T]]:
     """Pass documents on, and note how many of them were suggested. Each is noted once."""

@@ -2,8 +2,8 @@
 
 import unicodedata
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from searchnb.counts.table import CountTable, Run
 from searchnb.documents import NO_CLASS, Document, classes_of
 from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array, group_starts, unique
-from searchnb.runtime.lazy import lazy
 from searchnb.store.configuration import Configuration
 from searchnb.store.embedding import ENCODER
 from searchnb.store.files import Folder
@@ -38,8 +37,6 @@ if TYPE_CHECKING:
     from searchnb.store.whoosh.segments import Segment
     from searchnb.vectors.embedder import Embedder
 
-T = TypeVar("T")
-
 
 class Snapshot(Corpus):
     """What it reads or counts is handed on to the next snapshot, as far as that still holds."""
@@ -51,7 +48,7 @@ class Snapshot(Corpus):
         folder: Folder,
         configuration: Configuration,
         manifest: Manifest,
-        previous: "Snapshot | None" = None,
+        previous: Snapshot | None = None,
     ) -> None:
         self.folder, self.configuration, self.manifest = folder, configuration, manifest
         self.settings = configuration.text
@@ -69,22 +66,22 @@ class Snapshot(Corpus):
         else:
             self.indexes = Indexes(folder, self.settings)
 
-    def keep(self, purpose: Hashable, entry: Hashable, compute: Callable[[], T]) -> T:
+    def keep[T](self, purpose: Hashable, entry: Hashable, compute: Callable[[], T]) -> T:
         """What is made of a file, once for all the snapshots that have the file."""
         if (purpose, entry) not in self._kept:
             self._kept[purpose, entry] = compute()
         return self._kept[purpose, entry]  # type: ignore[no-any-return]
 
-    @lazy
-    def analyzer(self) -> Analyzer:
+    @cached_property
+    def analyzer(self) -> Analyzer:  # type: ignore[override]
         return analyzer_for(self.settings)
 
-    @lazy
+    @cached_property
     def outdated(self) -> bool:
         """Whether the stored counts and postings came from an analyzer that worked otherwise."""
         return self.manifest.fingerprint != fingerprint(self.analyzer)
 
-    @lazy
+    @cached_property
     def needs_recount(self) -> bool:
         """Whether some stored text would now be counted otherwise, so that it cannot be removed.
 
@@ -129,8 +126,8 @@ class Snapshot(Corpus):
     def fitted_data(self) -> Any:
         return self.attachment(FITTED_DATA)
 
-    @lazy
-    def embedders(self) -> list["Embedder"]:
+    @cached_property
+    def embedders(self) -> list[Embedder]:  # type: ignore[override]
         if not self.configuration.embeddings:
             return []
         from searchnb.collection.embedding import embedders_of
@@ -146,17 +143,17 @@ class Snapshot(Corpus):
 
         return self.keep("volume", entry, read)
 
-    @lazy
+    @cached_property
     def stored_volumes(self) -> list[Volume]:
         return [self.volume(entry) for entry in self.manifest.journal]
 
-    @lazy
+    @cached_property
     def journal(self) -> Journal:
         return Journal(self.stored_volumes)
 
     # Counts
 
-    @lazy
+    @cached_property
     def tables(self) -> dict[str, DerivedTable]:
         return stored_tables(self.configuration, self.embedders)
 
@@ -169,7 +166,7 @@ class Snapshot(Corpus):
 
         return [*self.tables.values(), *map(StoredVectors.of, encoders)]
 
-    @lazy
+    @cached_property
     def sizes(self) -> Array:
         return np.array([entry.documents for entry in self.manifest.classes], np.int64)
 
@@ -177,7 +174,7 @@ class Snapshot(Corpus):
     def document_count(self) -> int:
         return self.manifest.documents
 
-    @lazy
+    @cached_property
     def totals(self) -> Array:
         if self.outdated:
             return self.sum_by_class(self.table(PRESENCE).merged(), self.sizes)
@@ -238,7 +235,7 @@ class Snapshot(Corpus):
 
     # Documents
 
-    def segment(self, entry: ClassEntry, part: SegmentEntry) -> "Segment":
+    def segment(self, entry: ClassEntry, part: SegmentEntry) -> Segment:
         """A segment whose postings are those of today's analyzer, built in memory if need be."""
         from searchnb.store.whoosh.segments import Segment  # classifying need not import Whoosh
 
@@ -257,7 +254,7 @@ class Snapshot(Corpus):
             documents = self.indexes.documents([entry])
             yield from (d for d in documents if classes_of(d.label)[0] == entry.label)
 
-    @lazy
+    @cached_property
     def roster(self) -> Roster:
         parts = [np.zeros((len(Roster._fields), 0), np.int64)]
         for position, entry in enumerate(self.manifest.classes):

@@ -14,7 +14,7 @@ FITTED_DATA = "fit"  # the attachment with the fitted numbers that are too many 
 
 
 def stored_tables(
-    configuration: Configuration, embedders: Iterable["Embedder"]
+    configuration: Configuration, embedders: Iterable[Embedder]
 ) -> dict[str, DerivedTable]:
     tables: list[DerivedTable] = [PRESENCE, CORRECTIONS]
     tables.append(STATISTICS.get(configuration.method.statistic, PRESENCE))

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from searchnb.collection.near_copies import near_copies
 from searchnb.counts.cells import Absent, Cells
 from searchnb.counts.statistics import OVERLAP, PRESENCE, Statistic
 from searchnb.runtime.arrays import Array, group_starts, owners, ranges, unique
-from searchnb.runtime.lazy import lazy
 from searchnb.runtime.threads import in_threads
 from searchnb.text.analyzer import Features
 from searchnb.text.features import DOCUMENT, KIND_SHIFT
@@ -22,17 +22,17 @@ class Views(Memo):
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
 
-    @lazy
+    @cached_property
     def totals(self) -> Array:
         """(views, classes, kinds + 1, 2)"""
         return self.corpus.totals[None]
 
-    @lazy
+    @cached_property
     def sizes(self) -> Array:
         """(views, classes)"""
         return self.corpus.sizes[None]
 
-    @lazy
+    @cached_property
     def documents(self) -> Array:
         """(views,): each counted once, however many classes it has."""
         return np.array([self.corpus.document_count])
@@ -104,17 +104,17 @@ class LeftOut(Views):
         np.add.at(sums, (owners(absent.starts), absent.classes), each)
         return sums if len(sums) == len(self.groups) else sums[self.groups]
 
-    @lazy
+    @cached_property
     def copies(self) -> Array:
         """(views, classes): how many documents are missing."""
         return self._missing(np.ones(len(self._read.starts) - 1, np.int64))
 
-    @lazy
+    @cached_property
     def sizes(self) -> Array:
         sizes: Array = self.corpus.sizes - self.copies
         return sizes
 
-    @lazy
+    @cached_property
     def totals(self) -> Array:
         """Right for the kinds that were asked for."""
         assert self._statistic is PRESENCE
@@ -126,7 +126,7 @@ class LeftOut(Views):
         totals: Array = self.corpus.totals - self._missing(own)
         return totals
 
-    @lazy
+    @cached_property
     def _absent_once(self) -> Absent:
         """As if there were one class, which held each document once."""
         firsts = np.unique(self._member_keys, return_index=True)[1]
@@ -134,7 +134,7 @@ class LeftOut(Views):
         copies = np.bincount(members, minlength=len(self._member_starts))
         return self._absent._replace(classes=np.zeros_like(self._absent.classes), copies=copies)
 
-    @lazy
+    @cached_property
     def documents(self) -> Array:
         absent = self._absent_once
         missing = np.bincount(owners(absent.starts), absent.copies).astype(np.int64)
@@ -162,7 +162,7 @@ class LeftOut(Views):
         held = np.isin(self._read.keys, features)
         return self._missing(np.bincount(self._read.texts(), held, len(self._read.starts) - 1))
 
-    @lazy
+    @cached_property
     def changed_rows(self) -> tuple[Cells, Cells]:
         """Every row that a group has a part in, with it and without it. Views go by `groups`."""
         absent, count = self._absent, len(self._absent.starts) - 1

@@ -27,7 +27,7 @@ class Cells(NamedTuple):
     values: Array  # (cells, columns)
 
     @classmethod
-    def of(cls, run: Run, positions: Array) -> "Cells":
+    def of(cls, run: Run, positions: Array) -> Cells:
         """`positions` maps the slot of each class to its position, and other slots to -1."""
         features = run.keys & ~CLASS_MASK
         starts = group_starts(features)
@@ -51,7 +51,7 @@ class Cells(NamedTuple):
         rows = np.minimum(search_in_order(self.keys, features), len(self.keys) - 1)
         return np.where(self.keys[rows] == features, rows, -1)
 
-    def without(self, absent: "Absent", rows: Array, texts: Array, groups: Array) -> "Cells":
+    def without(self, absent: Absent, rows: Array, texts: Array, groups: Array) -> Cells:
         """These rows, each as it is without the group of the text that it belongs to.
 
         `texts` has each row's text, and `groups` each text's group; both ascend. A row of -1 is

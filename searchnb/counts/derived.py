@@ -6,6 +6,7 @@ table again and compares.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -13,7 +14,6 @@ import numpy as np
 from searchnb.counts.table import Run
 from searchnb.documents import Document, classes_of
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.lazy import lazy
 from searchnb.text.analyzer import Analyzer, Features, Words
 
 
@@ -29,34 +29,34 @@ class Batch:
         self.analyzer, self.documents, self.labels, self.slots = analyzer, documents, labels, slots
         self._features: dict[int, Features] = {}
 
-    def take(self, chosen: Array) -> "Batch":
+    def take(self, chosen: Array) -> Batch:
         places = chosen.tolist()
         documents, labels = [self.documents[i] for i in places], [self.labels[i] for i in places]
         return Batch(self.analyzer, documents, labels, self.slots[places])
 
-    @lazy
+    @cached_property
     def texts(self) -> list[str]:
         return [document.text for document in self.documents]
 
-    @lazy
+    @cached_property
     def keys(self) -> Array:
         return np.array([document.key for document in self.documents], np.int64)
 
-    @lazy
+    @cached_property
     def first(self) -> Array:
         """Whether the class is the document's first. That is true once for each document."""
         pairs = zip(self.documents, self.labels, strict=True)
         return np.array([classes_of(document.label)[0] == label for document, label in pairs], bool)
 
-    @lazy
+    @cached_property
     def joined(self) -> str:
         return self.analyzer.joined(self.texts)
 
-    @lazy
+    @cached_property
     def codes(self) -> Array:
         return self.analyzer.segmented(self.joined)
 
-    @lazy
+    @cached_property
     def words(self) -> Words:
         return self.analyzer.words(self.codes, len(self.documents))
 

@@ -262,7 +262,7 @@ class Sheet:
         self.packed: Packed = slots, empty_slots(0), data, mask, kinds, weighing
         self._room = [(used, 0)]  # floats and patches in use, until another sheet takes them over
 
-    def patched(self, features: Array, rows: Rows) -> "Sheet | None":
+    def patched(self, features: Array, rows: Rows) -> Sheet | None:
         """A sheet in which these features have those rows, or no row. None if there is no room.
 
         The new rows go behind the old ones, which stay as they are for whoever still reads them.

@@ -19,10 +19,10 @@ class Run(NamedTuple):
     keys: Array  # int64, sorted, distinct
     values: Array  # (cells, columns)
 
-    def negated(self) -> "Run":
+    def negated(self) -> Run:
         return Run(self.keys, -self.values)
 
-    def take(self, chosen: Array) -> "Run":
+    def take(self, chosen: Array) -> Run:
         return Run(self.keys.take(chosen), self.values.take(chosen, axis=0))
 
 

@@ -37,7 +37,7 @@ class Stage(NamedTuple):
     unlabelled: int
 
     @classmethod
-    def of(cls, pool: PoolState) -> "Stage":
+    def of(cls, pool: PoolState) -> Stage:
         documents, texts = pool.snapshot.document_count, len(pool.index)
         unlabelled = texts - int(np.count_nonzero(pool.labelled))
         return cls(documents, max(documents - pool.total(FOUND), 0), texts, unlabelled)
@@ -93,7 +93,7 @@ def checks_of(pool: PoolState) -> list[Check]:
             for key, right, stage in noted:
                 checks.pop(key, None)
                 checks[key] = Check(key, right, Stage(*stage))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DamageError("the journal cannot be read") from None
     return list(checks.values())
 

@@ -1,13 +1,13 @@
 """The figures of an evaluation in which a text may have several labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from searchnb.evaluation.metrics import Evaluation, scores_of
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.lazy import lazy
 
 _CLAIMED = (
     0.1  # calibration is judged from here up, since nearly all lower labels are plainly absent
@@ -46,7 +46,7 @@ class MultiLabelEvaluation(Evaluation):
     def __repr__(self) -> str:
         return f"<Evaluation of {self.method}, {self.protocol}: micro-F1 {self.micro_f1:.4f}>"
 
-    @lazy
+    @cached_property
     def right(self) -> Array:
         wrong = self.pairs.texts[self.pairs.true != self.pairs.given]
         right: Array = np.bincount(wrong, minlength=len(self.texts)) == 0
@@ -59,11 +59,11 @@ class MultiLabelEvaluation(Evaluation):
             sets[text].append(self.labels[c])
         return sets
 
-    @lazy
+    @cached_property
     def true_sets(self) -> list[list[str]]:
         return list(map(sorted, self._sets(self.pairs.true)))
 
-    @lazy
+    @cached_property
     def answer_sets(self) -> list[list[str]]:
         return self._sets(self.pairs.given)
 

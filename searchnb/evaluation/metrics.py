@@ -5,6 +5,7 @@ For a text of no class, no answer is the right one.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ import numpy as np
 from searchnb.documents import labels_text
 from searchnb.evaluation.estimate import Estimate
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.lazy import lazy
 
 NONE = labels_text(())
 _BINS = 15
@@ -88,7 +88,7 @@ class Evaluation:
     def __repr__(self) -> str:
         return f"<Evaluation of {self.method}, {self.protocol}: accuracy {self.accuracy:.4f}>"
 
-    @lazy
+    @cached_property
     def _right(self) -> Array:
         """Whether the best label, or the lack of one, is right."""
         right: Array = self.truth == self.answers
@@ -99,12 +99,12 @@ class Evaluation:
         """For each text, whether its whole answer is right."""
         return self._right
 
-    @lazy
+    @cached_property
     def true_sets(self) -> list[list[str]]:
         """Each text's true labels."""
         return [self.labels[c : c + 1] if c >= 0 else [] for c in self.truth.tolist()]
 
-    @lazy
+    @cached_property
     def answer_sets(self) -> list[list[str]]:
         """The labels that each text was given, the best first."""
         return [self.labels[c : c + 1] if c >= 0 else [] for c in self.answers.tolist()]
@@ -140,7 +140,7 @@ class Evaluation:
         texts = np.flatnonzero(self.truth >= 0)
         return class_scores(self.truth, self.answers, len(self.labels)), texts, self.truth[texts]
 
-    @lazy
+    @cached_property
     def per_class(self) -> dict[str, dict[str, float]]:
         """`answered` and `accuracy_answered` are of the texts that truly have the label."""
         scores, texts, classes = self._class_scores()
@@ -163,7 +163,7 @@ class Evaluation:
     def macro_f1(self) -> float:
         return self.average()["f1"]
 
-    @lazy
+    @cached_property
     def confusion(self) -> Array:
         """A row for each true label and a column for each answer; the last is for no answer.
 
@@ -190,7 +190,7 @@ class Evaluation:
         """The probability of each answer, and whether it is right."""
         return self.confidence[self.answers >= 0], self._right[self.answers >= 0]
 
-    @lazy
+    @cached_property
     def reliability(self) -> list[dict[str, float]]:
         """For answers in each of 15 bins of probability: its mean, and how often they are right."""
         probabilities, right = self._claims()

@@ -1,7 +1,5 @@
 """Folders, on disk or inside a zip or tar archive. An archive is read in place."""
 
-from __future__ import annotations
-
 import io
 import os
 import stat

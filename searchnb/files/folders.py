@@ -18,7 +18,7 @@ from searchnb.files.inputs import STDIN, DiskFile, File, Source, ending_of, file
 from searchnb.files.options import ReadOptions
 
 _NOT_TEXT = re.compile(
-    r"\.(docx?|pptx?|pdf|odt|rtf|wps|zip|rar|7z|tar|tgz|zst|jpe?g|png|gif|bmp|webp|mp[34]|exe|db"
+    r"\.(docx?|pptx?|pdf|odt|rtf|wps|zip|rar|7z|tar|tgz|jpe?g|png|gif|bmp|webp|mp[34]|exe|db"
     r"|seg|toc|pkl|np[yz]|bin|arrow)"
 )
 _TEXT = re.compile(r"|\.(txt|text|md|html?|xml|eml|log|dat|utf-?8|gbk?|rst|bak|\d+)")

@@ -27,9 +27,7 @@ _SIGNS = {
     b"PK\5\6": "zip",
     b"\xd0\xcf\x11\xe0": "xls",
     b"PAR1\x15": "parquet",
-    **dict.fromkeys(
-        (b"%PDF-", b"Rar!\x1a", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd", b"{\\rtf"), "other"
-    ),
+    **dict.fromkeys((b"%PDF-", b"Rar!\x1a", b"7z\xbc\xaf", b"{\\rtf"), "other"),
 }
 
 
@@ -59,7 +57,7 @@ def _zip_format(file: File) -> str:
     with file.opened() as stream:
         try:
             names = set(zipfile.ZipFile(stream).namelist())
-        except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        except zipfile.BadZipFile, ValueError, NotImplementedError:
             return named_format(file.name) or "zip"  # which then says what is wrong
     if "[Content_Types].xml" in names:
         return "xlsx"

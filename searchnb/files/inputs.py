@@ -1,17 +1,13 @@
 """Where bytes come from: a file on disk, a pipe, memory, or a member of an archive."""
 
-from __future__ import annotations
-
-import bz2
-import gzip
 import io
-import lzma
 import os
 import re
 import sys
 import weakref
 import zlib
 from collections.abc import Callable, Iterator
+from compression import bz2, gzip, lzma, zstd
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import IO, Any
 
@@ -23,8 +19,9 @@ ANY_RATIO = 16_000_000  # unpacked bytes up to which the ratio does not matter
 MAX_IN_MEMORY = 500_000_000  # unpacked bytes of a file that cannot be streamed
 BLOCK = 1 << 16
 
-PACKINGS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
-_PACKED = re.compile(rb"(\x1f\x8b)|(BZh[1-9]1AY&SY)|(\xfd7zXZ\0)")  # in the order of PACKINGS
+PACKINGS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstd}
+# How such files begin, in the order of PACKINGS.
+_PACKED = re.compile(rb"(\x1f\x8b)|(BZh[1-9]1AY&SY)|(\xfd7zXZ\0)|(\x28\xb5\x2f\xfd)")
 
 
 def unpacked_name(name: str) -> str:
@@ -103,11 +100,11 @@ class File:
 
     @contextmanager
     def opened(self) -> Iterator[io.BufferedReader]:
-        """Its bytes, unpacked if they are gzip, bzip2 or xz."""
+        """Its bytes, unpacked if they are gzip, bzip2, xz or Zstandard."""
         try:
             with self._open() as stream:
                 yield _unpacked(self.name, stream)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
             reason = getattr(error, "strerror", None) or error
             raise InputError(f"cannot read {self.name}: {reason}") from error
 

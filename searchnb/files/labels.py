@@ -9,6 +9,7 @@ from typing import Any
 from searchnb.documents import valid_name
 from searchnb.errors import InputError
 from searchnb.files.grids import ErrorCell, cell_text
+from searchnb.files.nesting import load
 
 SEPARATORS = ",，;；|#、"
 SHEET_ID = "pool_id"  # the column by which a sheet from `suggest` is known
@@ -32,7 +33,7 @@ def flag(cell: Any) -> bool | None:
 def _parsed(text: str) -> Any:
     """A list or an object that JSON, Python or numpy wrote into a cell; else the text."""
     with suppress(ValueError, RecursionError):
-        return json.loads(text)
+        return load(text)
     if _PYTHON_LIST.fullmatch(text) and (text[0] == "[" or re.search("""[,'"]""", text)):
         return [item.strip("'\"") for item in re.findall(rf"{_STRING}|-?[\d.]+", text)]
     if text[0] + text[-1] == "[]" and "," in text:

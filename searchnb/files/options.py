@@ -63,7 +63,7 @@ class ReadOptions:
                 raise InputError(f"--delimiter does not go with --format {self.format}")
         try:
             codecs.encode("", self.encoding or "utf-8").decode(self.encoding or "utf-8")
-        except (LookupError, TypeError, AttributeError):
+        except LookupError, TypeError, AttributeError:
             raise InputError(f"no encoding {self.encoding!r}") from None
 
     def columns(self, role: str) -> list[str]:

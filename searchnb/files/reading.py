@@ -1,7 +1,5 @@
 """The account of how a source was read."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any

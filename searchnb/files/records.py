@@ -1,7 +1,6 @@
 """JSON as a table: an object on each line, an array, or a labelling tool's export."""
 
 import itertools
-import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,11 +9,11 @@ from searchnb.errors import InputError
 from searchnb.files.decoding import line_batches
 from searchnb.files.grids import MAX_ROW, MAX_VALUES, Grid, record_rows, too_wide
 from searchnb.files.headers import named
+from searchnb.files.nesting import load, load_at
 
 JSON_START = re.compile(r'\s*(\[\s*[\[{]|\{\s*["}])')
 
 _GAP = re.compile(r"\s*,?\s*")
-_decode = json.JSONDecoder().raw_decode
 
 
 def json_grid(name: str, start: str, blocks: Iterable[str], piped: bool) -> Grid:
@@ -57,8 +56,8 @@ def _lines(name: str, blocks: Iterable[str], piped: bool) -> Iterator[tuple[int,
             if len(line) > MAX_VALUES and line.count(",") > MAX_VALUES:
                 raise too_wide(f"{name}, line {number}")
             try:
-                yield number, json.loads(line), number == last
-            except (ValueError, RecursionError):
+                yield number, load(line), number == last
+            except ValueError, RecursionError:
                 raise InputError(f"{name}, line {number}: not one JSON object on a line") from None
 
 
@@ -71,7 +70,7 @@ def _values(name: str, blocks: Iterator[str]) -> Iterator[Any]:
             at, inside = at + 1, not inside
             continue
         try:
-            value, at = _decode(text, at)
+            value, at = load_at(text, at)
         except (ValueError, RecursionError) as error:
             if ended and not (inside or text[at:]):
                 return

@@ -1,6 +1,5 @@
 """A table's rows as documents, whether it is a file or a Python object."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +12,7 @@ from searchnb.files.frames import python_grid
 from searchnb.files.grids import Grid, cell_text
 from searchnb.files.headers import DUMP_ID, LABELLED_BY, answer_columns, named
 from searchnb.files.labels import SHEET_ID, LabelReader, flag, separator_in
+from searchnb.files.nesting import load
 from searchnb.files.options import ReadOptions
 from searchnb.files.reading import Reading
 from searchnb.files.spreadsheet import unguarded
@@ -31,7 +31,7 @@ def _dumped(cell: Any) -> Any:
     """A label cell of a dump that is not JSON, where a list is written as text."""
     if isinstance(cell, str) and cell.startswith("["):
         with suppress(ValueError, RecursionError):
-            return list(map(str, json.loads(cell)))
+            return list(map(str, load(cell)))
     return cell
 
 

@@ -47,7 +47,7 @@ class _Sheet(NamedTuple):
 def _parsing(name: str, format: str) -> Iterator[None]:
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # whatever zip and XML parsers raise
         raise InputError(f"{name}: not a readable {format} file ({error})") from error

@@ -21,7 +21,7 @@ from searchnb.files.spreadsheet import guarded, write_workbook
 
 Rows = Iterable[Sequence[Any] | Mapping[str, Any]]
 
-_UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".zip", ".tar", ".tgz", ".7z", ".rar", ".zst")
+_UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".zip", ".tar", ".tgz", ".7z", ".rar")
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 
 
@@ -39,7 +39,7 @@ def write_table(
 ) -> int:
     """Write rows, each a sequence in the order of `header` or a dict. Returns how many.
 
-    The name may end in `.gz`, `.bz2` or `.xz`. A failure leaves any older file whole.
+    The name may end in `.gz`, `.bz2`, `.xz` or `.zst`. A failure leaves any older file whole.
     """
     output_format(path := os.fspath(path))
     with replacing(path) as file:
@@ -137,7 +137,7 @@ def _write_parquet(file: IO[bytes], keys: list[str], rows: list[Sequence[Any]]) 
         cells = [_bare(row[position]) if position < len(row) else None for row in rows]
         try:
             return pyarrow.array(cells)
-        except (pyarrow.ArrowException, OverflowError, TypeError, UnicodeError):
+        except pyarrow.ArrowException, OverflowError, TypeError, UnicodeError:
             shown = (cell_text(cell).encode("utf-8", "backslashreplace").decode() for cell in cells)
             return pyarrow.array([text or None for text in shown], pyarrow.string())
 

@@ -33,7 +33,7 @@ class Labelled:
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def finished(self, transaction: Transaction) -> "Labelled":
+    def finished(self, transaction: Transaction) -> Labelled:
         self.commit, self.changed = transaction.commit, transaction.committed
         known = {NO_CLASS, *class_sizes(transaction.base)}
         self.new_classes = sorted(transaction.draft.classes.keys() - known)

@@ -121,7 +121,7 @@ def read_sheet(pool: PoolState, source: Any) -> tuple[dict[int, Label], int]:
         except InputError as error:
             raise InputError(f"the text {text[:30]!r}: {error}") from None
     positions = np.array(list(labels), np.int64)
-    documents = list(map(Document, labels.values(), index.texts(positions)))
+    documents = list(map(Document, labels.values(), index.texts(positions), strict=False))
     past = snapshot.journal.latest([document.subject for document in documents])
     kept = {
         at: document.label

@@ -6,14 +6,12 @@ Compiling what is not in the cache takes seconds, so that waits for a larger job
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 
 from searchnb.runtime.locking import CacheLock, loading
 
-P = ParamSpec("P")
-R = TypeVar("R")
 Arguments = tuple[Any, ...]
 
 LANES = 16
@@ -28,13 +26,13 @@ _unregistered: list[tuple[Callable[..., Any], bool]] = []
 _lock = CacheLock()
 
 
-def helper(function: Callable[P, R]) -> Callable[P, R]:
+def helper[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Mark a plain function as one that kernels call."""
     _unregistered.append((function, True))
     return function
 
 
-def light_helper(function: Callable[P, R]) -> Callable[P, R]:
+def light_helper[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """A helper that neither makes nor returns an array, so numba need not count references."""
     _unregistered.append((function, False))
     return function
@@ -77,7 +75,7 @@ def _types(values: Arguments) -> Arguments:
     return tuple(types)
 
 
-class Kernel(Generic[P, R]):
+class Kernel[**P, R]:
     """An entry point from Python: `Kernel(f).sized(microseconds)(*arguments)`."""
 
     def __init__(self, function: Callable[P, R]) -> None:

@@ -3,9 +3,7 @@
 import itertools
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 _MOST_ROWS = 60
 
@@ -29,7 +27,7 @@ def html_table(head: Sequence[str], rows: Iterable[Sequence[Any]], total: int = 
     return f'<table class="tex2jax_ignore mathjax_ignore">{table}</table>{more}'
 
 
-class Shown(list[T]):
+class Shown[T](list[T]):
     """A list of records that a notebook shows as a table of the fields named in `columns`."""
 
     def __init__(self, records: Iterable[T] = (), columns: Sequence[str] = ()) -> None:

@@ -3,42 +3,33 @@
 Tasks only read, and return their results, so one may be run again when a worker dies.
 """
 
-from __future__ import annotations
-
 import os
 import signal
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from searchnb.errors import InputError, SearchNBError
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
+    from concurrent.futures import Executor
 
-T = TypeVar("T")
-R = TypeVar("R")
 
 _AHEAD = 32
 _MOST_WORKERS = 61  # Windows' limit, and more than there are tasks ahead
 
 
-def ordered_map(
+def ordered_map[T, R](
     executor: Executor | None, task: Callable[[T], R], items: Iterable[T]
 ) -> Iterator[R]:
     """As `Executor.map`, but reading only a little ahead. With no executor, as `map`."""
     if executor is None:
         yield from map(task, items)
         return
-    running: deque[Future[R]] = deque()
-    for item in items:
-        running.append(executor.submit(task, item))
-        if len(running) > _AHEAD:
-            yield running.popleft().result()
-    while running:
-        yield running.popleft().result()
+    from concurrent.futures import Executor
+
+    yield from Executor.map(executor, task, items, buffersize=_AHEAD)  # Dask's own reads all
 
 
 class Terminated(KeyboardInterrupt):
@@ -100,7 +91,7 @@ def _dask(address: str) -> Iterator[Executor]:
         raise InputError("--scheduler needs Dask; install searchnb with its `dask` extra") from None
     try:
         client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"no Dask scheduler answers at {address}") from None
     with client:
         try:

@@ -7,10 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple, ParamSpec, TypeVar
-
-P = ParamSpec("P")
-R = TypeVar("R")
+from typing import NamedTuple
 
 WINDOWS = sys.platform == "win32"
 _NO_SUCH_CALL = (errno.EINVAL, errno.ENOTSUP, errno.ENOTTY)  # on this file system
@@ -25,7 +22,7 @@ class Access(NamedTuple):
     group: int
 
     @classmethod
-    def of(cls, status: os.stat_result) -> "Access":
+    def of(cls, status: os.stat_result) -> Access:
         return cls(stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
 
 
@@ -70,13 +67,6 @@ if sys.platform == "win32":
     def _empty_drive_cache(folder: str) -> None:
         pass
 
-    def is_link(path: str) -> bool:
-        """A junction is one too."""
-        with suppress(OSError):
-            tag = os.lstat(path).st_reparse_tag
-            return tag in (stat.IO_REPARSE_TAG_SYMLINK, stat.IO_REPARSE_TAG_MOUNT_POINT)
-        return False
-
     def long_path(path: str) -> str:
         """The form that is not limited to 260 characters, where a path comes near that."""
         path = os.path.abspath(path)
@@ -91,7 +81,6 @@ else:
     import fcntl
 
     PLAIN_FILE = os.O_NOFOLLOW | os.O_NONBLOCK  # flags to open neither a link nor, for ever, a pipe
-    is_link = os.path.islink
 
     def try_lock(descriptor: int, shared: bool) -> bool:
         """This is portalocker's lock too, but importing that would slow every command's start."""
@@ -141,6 +130,10 @@ def _sync_and_close(descriptor: int, sync: Callable[[int], object]) -> None:
         os.close(descriptor)
 
 
+def is_link(path: str) -> bool:
+    return os.path.islink(path) or os.path.isjunction(path)
+
+
 def real_path(path: str) -> str:
     """Without links, where the disk can tell. Some of Windows' cannot."""
     try:
@@ -149,7 +142,7 @@ def real_path(path: str) -> str:
         return os.path.abspath(path)
 
 
-def patiently(operation: Callable[P, R], *arguments: P.args, **options: P.kwargs) -> R:
+def patiently[**P, R](operation: Callable[P, R], *arguments: P.args, **options: P.kwargs) -> R:
     """Windows refuses to replace a file that is open, or to open one that is being replaced.
 
     Readers and virus scanners have it only for a moment, so the operation is tried again.

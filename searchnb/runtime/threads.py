@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from searchnb.runtime.locking import CacheLock, holds_a_lock
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-S = TypeVar("S")
-T = TypeVar("T")
 
 _MOST_THREADS = 4  # beyond this the GIL is the limit
 
@@ -31,11 +29,10 @@ def text_slices(texts: Sequence[str], characters: int, overhead: int) -> list[sl
 
 def usual_threads() -> int:
     """One for each core. A thread that is inside a lock must not wait for any other."""
-    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-    return 1 if holds_a_lock() else min(len(cores) if cores else os.cpu_count() or 1, _MOST_THREADS)
+    return 1 if holds_a_lock() else min(os.process_cpu_count() or 1, _MOST_THREADS)
 
 
-def started(work: Callable[[], T]) -> "Future[T]":
+def started[T](work: Callable[[], T]) -> Future[T]:
     """Work in a thread of its own."""
     from concurrent.futures import ThreadPoolExecutor
 
@@ -46,7 +43,9 @@ def started(work: Callable[[], T]) -> "Future[T]":
     return future
 
 
-def in_threads(work: Callable[[S], T], parts: list[S], threads: int | None = None) -> list[T]:
+def in_threads[S, T](
+    work: Callable[[S], T], parts: Sequence[S], threads: int | None = None
+) -> list[T]:
     """The results, in order."""
     threads = threads or usual_threads()
     if threads == 1 or len(parts) < 3 or holds_a_lock():

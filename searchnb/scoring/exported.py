@@ -49,7 +49,7 @@ def _assurance(content: Export) -> Assurance:
     return Assurance(lambda: curves, default, Thresholds(*stored) if stored else None)
 
 
-def _head(content: Export) -> "Head | None":
+def _head(content: Export) -> Head | None:
     if "head" not in content.attachments:
         return None
     from searchnb.methods.multilabel.head import Head

@@ -1,7 +1,7 @@
 """Evidence about a collection's own documents, each scored as if it had never been added."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -15,7 +15,6 @@ from searchnb.documents import NO_CLASS, Document
 from searchnb.methods.base import Method, Parameters
 from searchnb.prediction import Predictions
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.lazy import lazy
 from searchnb.scoring.answering import Answering, Request
 from searchnb.scoring.precision import Curves
 from searchnb.scoring.stacking import FurtherEvidence, fit_evidence, further_evidence
@@ -56,7 +55,7 @@ class LeaveOneOut:
         self.rows = corpus.roster.take(self.places)
         self.groups = near_copies(corpus, complete=complete or limit is None)
 
-    @lazy
+    @cached_property
     def documents(self) -> list[Document]:
         return self.corpus.fetch(self.rows)
 

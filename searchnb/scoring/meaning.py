@@ -91,7 +91,7 @@ class Stack(NamedTuple):
     calibration: Calibration | None  # None with several labels
 
     @classmethod
-    def of(cls, content: Any, evidence: Sequence[Evidence]) -> "Stack":
+    def of(cls, content: Any, evidence: Sequence[Evidence]) -> Stack:
         """A ValueError or a TypeError means that it is not sound."""
         weights, calibration = cls(**content)
         kinds = sum(own.kinds for own in evidence)
@@ -193,7 +193,7 @@ class CorpusMeaning(Meaning):
             ]
             evidence = [classes.evidence for classes in self._classes]
             super().__init__(embedders, evidence, parameters["meaning"])
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             raise DamageError("the fit of the embeddings cannot be read") from None
 
     def stack_left_out(self, rows: Array, texts: Sequence[str], views: LeftOut) -> None:

@@ -41,7 +41,7 @@ class Curve(NamedTuple):
     thresholds: Array
 
     @classmethod
-    def of(cls, probabilities: Array, right: Array) -> "Curve":
+    def of(cls, probabilities: Array, right: Array) -> Curve:
         """From left-out answers, and whether each was right."""
         order = np.argsort(-probabilities, kind="stable")
         count = group_starts(probabilities[order])[1:]  # equal probabilities pass together
@@ -87,7 +87,7 @@ class Curves(NamedTuple):
     by_class: dict[str, Curve]
 
     @classmethod
-    def of(cls, labels: list[str], answers: Array, probabilities: Array, right: Array) -> "Curves":
+    def of(cls, labels: list[str], answers: Array, probabilities: Array, right: Array) -> Curves:
         order = np.argsort(answers, kind="stable")
         parts = np.split(order, group_starts(answers[order])[1:-1]) if len(order) else []
         by_class = {labels[answers[p[0]]]: Curve.of(probabilities[p], right[p]) for p in parts}
@@ -114,13 +114,13 @@ class Curves(NamedTuple):
         }
 
     @classmethod
-    def unpacked(cls, settings: dict[str, Any], arrays: dict[str, Array]) -> "Curves":
+    def unpacked(cls, settings: dict[str, Any], arrays: dict[str, Array]) -> Curves:
         cuts = arrays["lengths"].astype(np.int64).cumsum()[:-1]
         columns = (
             np.split(arrays["precisions"] / _STEPS, cuts),
             np.split(arrays["thresholds"], cuts),
         )
-        overall, *rest = map(Curve, *columns)
+        overall, *rest = map(Curve, *columns, strict=False)
         return cls(overall, dict(zip(settings["labels"], rest, strict=True)))
 
 

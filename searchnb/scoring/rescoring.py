@@ -5,14 +5,13 @@ the same commit, when they are asked for.
 """
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from searchnb.prediction import Prediction, Predictions
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.lazy import lazy
 
 Answer = Callable[[list[str]], Predictions]
 
@@ -20,7 +19,7 @@ Answer = Callable[[list[str]], Predictions]
 class _RescoredPrediction(Prediction):
     __slots__ = ("_position", "_source")
 
-    def __init__(self, source: "RescoredPredictions", position: int) -> None:
+    def __init__(self, source: RescoredPredictions, position: int) -> None:
         self._source, self._position, self.commit = source, position, source.commit
         self._classes, self._thresholds = source.classes, source._thresholds
         best = source.verdicts.item(position)
@@ -55,8 +54,8 @@ class RescoredPredictions(Predictions):
         for start in range(0, len(self), self._block):
             yield self._answer(self._texts[start : start + self._block])
 
-    @lazy
-    def _rows(self) -> Array:
+    @cached_property
+    def _rows(self) -> Array:  # type: ignore[override]
         rows = np.empty((len(self), len(self.classes) + 1))
         for number, part in enumerate(self._parts()):
             rows[number * self._block :][: len(part)] = part._rows

@@ -58,7 +58,7 @@ class Assurance(NamedTuple):
 class Refinements(NamedTuple):
     """What stands between the sums of the score sheet and an answer."""
 
-    head: "Head | None"  # of a multi-label collection
+    head: Head | None  # of a multi-label collection
     further: FurtherEvidence | None
     assurance: Assurance | None
     corrections: Corrections
@@ -244,7 +244,7 @@ class Scorer(SheetScorer):
             self._credit = _INDEX_WORD * int(corpus.totals[:, WORD, 0].sum())
             self._character_cost = _INDEX_CHARACTER * len(self.labels)
 
-    def take_over(self, earlier: "Scorer") -> None:
+    def take_over(self, earlier: Scorer) -> None:
         """Keep an earlier commit's sheet, with new rows for the features whose counts changed."""
         old, new = earlier.corpus, self.corpus
         if not (

@@ -122,7 +122,7 @@ OPERATIONS = [  # the router tries them in this order
 class _Endpoint:
     service: Service
     operation: Operation
-    decoder: "msgspec.json.Decoder[Any]"
+    decoder: msgspec.json.Decoder[Any]
 
     async def write(self, request: Request) -> Response:
         self.service.require_collection()

@@ -22,7 +22,7 @@ Asked = tuple[list[str], Choices, str | None]  # texts, choices and a method
 class Classify:
     """Classify texts."""
 
-    _decoder: "msgspec.json.Decoder[Any]" = msgspec.json.Decoder(bodies.Classify)
+    _decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(bodies.Classify)
 
     def __init__(self, service: Service) -> None:
         self._service = service

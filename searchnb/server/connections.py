@@ -51,7 +51,7 @@ class LimitedProtocol(HttpToolsProtocol):
         self._timer.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         before = self.cycle
         HttpToolsProtocol.data_received(self, data)  # quicker than `super()`
         self._received += len(data)

@@ -29,7 +29,7 @@ class SideProcess:
         self._thread = ThreadPoolExecutor(1, f"searchnb-{role}")
         self._process: subprocess.Popen[bytes] | None = None
 
-    def start(self) -> "subprocess.Popen[bytes]":
+    def start(self) -> subprocess.Popen[bytes]:
         """Start it, unless it runs. Ctrl-C is for the server alone, which finishes its work."""
         if self._process is None or self._process.poll() is not None:
             self.stop()
@@ -61,7 +61,7 @@ class SideProcess:
         except asyncio.CancelledError:
             self.stop()
             raise
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             self.stop()
             log.error("a side process died; another takes its place")
             raise busy("the process that did this work died; send the request again") from None
@@ -70,14 +70,14 @@ class SideProcess:
         return result
 
 
-def _exchange(process: "subprocess.Popen[bytes]", job: Any) -> Any:
+def _exchange(process: subprocess.Popen[bytes], job: Any) -> Any:
     assert process.stdin and process.stdout
     process.stdin.write(pickle.dumps(job))
     process.stdin.flush()
     return pickle.load(process.stdout)
 
 
-def _release(process: "subprocess.Popen[bytes]") -> None:
+def _release(process: subprocess.Popen[bytes]) -> None:
     with suppress(OSError), process:  # closes the pipes, and waits
         pass
 

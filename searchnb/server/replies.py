@@ -1,14 +1,12 @@
 """JSON in and out."""
 
 import json
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from starlette.responses import Response
 
 from searchnb.server.errors import Refusal
-
-T = TypeVar("T")
 
 _encode = msgspec.json.Encoder().encode
 
@@ -20,7 +18,7 @@ def encode(value: Any) -> bytes:
         return json.dumps(value).encode()
 
 
-def decode(decoder: "msgspec.json.Decoder[T]", body: bytes) -> T:
+def decode[T](decoder: msgspec.json.Decoder[T], body: bytes) -> T:
     try:
         return decoder.decode(body)
     except UnicodeError:

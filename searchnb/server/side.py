@@ -19,7 +19,7 @@ from searchnb.server.settings import YOUNG_OBJECTS
 _UPKEEP_SECONDS, _SECONDS_AFTER_FAILURE = 0.2, 10
 
 
-def _take_jobs(pipe: BinaryIO, jobs: "SimpleQueue[Any]") -> None:
+def _take_jobs(pipe: BinaryIO, jobs: SimpleQueue[Any]) -> None:
     """A thread of its own notices the server's end even during a job. Commits are atomic."""
     try:
         while True:

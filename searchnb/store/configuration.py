@@ -42,7 +42,7 @@ class Configuration(NamedTuple):
         return dict(json.loads(json.dumps(self.as_dict())))
 
     @classmethod
-    def of(cls, text: Settings, options: dict[str, Any]) -> "Configuration":
+    def of(cls, text: Settings, options: dict[str, Any]) -> Configuration:
         """From stored options. Those of `text` may be among them."""
         try:
             raw = cls(text, **{name: options[name] for name in cls._fields[1:] if name in options})
@@ -60,7 +60,7 @@ class Configuration(NamedTuple):
             raise DamageError("the settings cannot be read") from None
 
     @classmethod
-    def from_dict(cls, content: Any) -> "Configuration":
+    def from_dict(cls, content: Any) -> Configuration:
         return cls.of(parse_settings(content), content)
 
 

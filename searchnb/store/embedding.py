@@ -35,7 +35,7 @@ class Embedding(NamedTuple):
         return {name: value for name, value in shown.items() if value}
 
     @classmethod
-    def from_dict(cls, content: Any) -> "Embedding":
+    def from_dict(cls, content: Any) -> Embedding:
         """A ValueError or a TypeError means that it is not sound."""
         raw = cls(**content)
         if not (
@@ -48,7 +48,7 @@ class Embedding(NamedTuple):
             raise ValueError(content)
         return raw._replace(model=str(raw.model), probe=tuple(map(float, raw.probe)))
 
-    def same_model(self, other: "Embedding") -> bool:
+    def same_model(self, other: Embedding) -> bool:
         """Whether both give the same vectors, wherever their files are."""
         if WORD_VECTORS in (self.kind, other.kind):
             return self.identity == other.identity

@@ -22,7 +22,7 @@ class Folder:
     What is made here gets the access of the manifest, or of the manifest in the folder `like`.
     """
 
-    def __init__(self, root: str, like: "Folder | None" = None) -> None:
+    def __init__(self, root: str, like: Folder | None = None) -> None:
         self.root, self._like = root, like
 
     def _joined(self, name: str) -> str:
@@ -79,7 +79,7 @@ class Folder:
                     data = data[: file.readinto(data)].toreadonly()
                 else:
                     data = file.read()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise DamageError(f"{name} is missing") from None
         except OSError as error:
             raise CollectionError(f"cannot read {self.path(name)}: {error.strerror}") from error
@@ -125,7 +125,7 @@ class Folder:
     def list(self, name: str) -> list[str]:
         try:
             return [f"{name}/{entry}" for entry in os.listdir(self.path(f"{name}/"))]
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return []
 
     def delete(self, name: str) -> None:

@@ -36,7 +36,7 @@ class Indexes:
         self._bytes = 0
         self._lock = CacheLock()
 
-    def segment(self, entry: ClassEntry, segment: SegmentEntry) -> "Segment":
+    def segment(self, entry: ClassEntry, segment: SegmentEntry) -> Segment:
         from searchnb.store.whoosh.segments import Segment  # classifying need not import Whoosh
 
         key = entry.label, segment.number, segment.checksum

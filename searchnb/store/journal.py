@@ -11,13 +11,13 @@ import json
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array, group_starts, offsets, ranges, unique
-from searchnb.runtime.lazy import lazy
 from searchnb.store import shapes
 
 ABSENT, LIVE, REMOVED = range(3)  # unlike a removed version, an absent one may be imported
@@ -64,7 +64,7 @@ class Volume:
         self.end = first + (len(bounds) - 1) // _PARTS
 
     @classmethod
-    def of(cls, number: int, events: Iterable[Event], parts: Sequence[Any] = ()) -> "Volume":
+    def of(cls, number: int, events: Iterable[Event], parts: Sequence[Any] = ()) -> Volume:
         """One commit. `parts` are JSON values."""
         packed = [_pack_part(part) for part in parts]
         rows = np.fromiter(events, _EVENT)
@@ -72,7 +72,7 @@ class Volume:
         return cls(number, rows[np.argsort(rows["subject"])], bounds, b"".join(packed))
 
     @classmethod
-    def joined(cls, volumes: Sequence["Volume"]) -> "Volume":
+    def joined(cls, volumes: Sequence[Volume]) -> Volume:
         """Consecutive volumes as one."""
         events = _concatenated([volume.events for volume in volumes])
         return cls(
@@ -83,14 +83,14 @@ class Volume:
         )
 
     @classmethod
-    def parse(cls, data: Any, name: str) -> "Volume":
+    def parse(cls, data: Any, name: str) -> Volume:
         try:
             first, commits, count = _HEAD.unpack_from(data)
             if min(first, commits, count) < 0 or first >= 1 << 31:
                 raise ValueError(name)
             bounds = np.frombuffer(data, "<i8", _PARTS * commits + 1, _HEAD.size)
             events = np.frombuffer(data, _EVENT, count, _HEAD.size + bounds.nbytes)
-        except (struct.error, ValueError, OverflowError):
+        except struct.error, ValueError, OverflowError:
             raise DamageError(f"{name} cannot be read") from None
         return cls(
             first, events, bounds, memoryview(data)[_HEAD.size + bounds.nbytes + events.nbytes :]
@@ -104,7 +104,7 @@ class Volume:
     def size(self) -> int:
         return _HEAD.size + self.bounds.nbytes + self.events.nbytes + len(self.parts)
 
-    @lazy
+    @cached_property
     def subjects(self) -> Array:
         subjects = np.ascontiguousarray(self.events["subject"])
         if (subjects[1:] < subjects[:-1]).any():
@@ -115,7 +115,7 @@ class Volume:
         at = (number - self.first) * _PARTS + part
         return bytes(self.parts[self.bounds[at] : self.bounds[at + 1]])
 
-    def without_texts(self) -> "Volume":
+    def without_texts(self) -> Volume:
         """With the removed documents taken out of each commit's UNDO part."""
         parts: list[bytes] = []
         for number in range(self.first, self.end):
@@ -147,7 +147,7 @@ def _unpack_part(data: bytes, part: int) -> Any:
     try:
         value = json.loads(data if data[0] in b"[{" else zlib.decompress(data))
         return shapes.require(value, _SHAPES[part])
-    except (ValueError, OverflowError, zlib.error, RecursionError):
+    except ValueError, OverflowError, zlib.error, RecursionError:
         raise DamageError("the journal cannot be read") from None
 
 

@@ -161,7 +161,7 @@ def unseal(data: bytes, name: str) -> tuple[int, Any]:
         body = data.partition(b'"content": ')[2].rstrip()[:-1]
         if 1 <= format <= FORMAT and zlib.crc32(body) == envelope["checksum"]:
             return format, envelope["content"]
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except ValueError, TypeError, KeyError, RecursionError:
         raise DamageError(f"{name} cannot be read") from None
     raise DamageError(f"{name} fails its checksum")
 

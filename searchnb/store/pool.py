@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ import numpy as np
 from searchnb.documents import digest
 from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array, unique
-from searchnb.runtime.lazy import lazy
 
 _NAME = re.compile(r"pool_\d+_(\d+)")
 _BETWEEN = b"\xff"  # the text and the other columns; UTF-8 has no such byte
@@ -52,7 +52,7 @@ class Row(NamedTuple):
     data: bytes
 
     @classmethod
-    def of(cls, text: str, columns: dict[str, Any], commit: int, place: int) -> "Row":
+    def of(cls, text: str, columns: dict[str, Any], commit: int, place: int) -> Row:
         key, data = text_key(text), text.encode()
         if not columns:
             return cls(key, key, 0, commit, place, data)
@@ -70,7 +70,7 @@ def _unpacked(data: bytes) -> tuple[str, dict[str, Any]]:
     text, _, cells = data.partition(_BETWEEN)
     try:
         return text.decode(), dict(json.loads(cells)) if cells else {}
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         raise DamageError("the pool cannot be read") from None
 
 
@@ -98,7 +98,7 @@ class PoolFile:
     def size(self) -> int:
         return len(self._data)
 
-    @lazy
+    @cached_property
     def commits(self) -> frozenset[int]:
         return frozenset(unique(self.table["commit"]).tolist())
 
@@ -117,7 +117,7 @@ class PoolFile:
 
     def rows(self, numbers: Array) -> Iterable[Row]:
         columns = (self.table[name][numbers].tolist() for name in Row._fields[:-1])
-        return map(Row, *columns, self._bytes(numbers))
+        return map(Row, *columns, self._bytes(numbers), strict=False)
 
     def sound_rows(self) -> Iterator[Row]:
         """Those that pass their own checksum, whatever else is damaged."""

@@ -4,7 +4,7 @@ import zlib
 from codecs import utf_32_le_encode
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ import numpy as np
 from searchnb.errors import InputError
 from searchnb.runtime.arrays import Array, offsets, owners
 from searchnb.runtime.jit import Kernel, compiling
-from searchnb.runtime.lazy import lazy
 from searchnb.text.alphabets import add_breaks, cut_the_rest, is_plain
 from searchnb.text.features import KINDS, count_features, find_words, list_features
 from searchnb.text.normalise import WORD_BREAK, normaliser, simplified_forms
@@ -39,7 +38,7 @@ class Settings:
     stop_words: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, segmenter: str, user_words: Iterable[str], stop_words: Iterable[str]) -> "Settings":
+    def of(cls, segmenter: str, user_words: Iterable[str], stop_words: Iterable[str]) -> Settings:
         if segmenter not in SEGMENTERS:
             raise InputError(f"no segmenter {segmenter!r}; choose from {', '.join(SEGMENTERS)}")
         settings = cls(segmenter, _word_list(user_words), _word_list(stop_words))
@@ -67,7 +66,7 @@ class Words(NamedTuple):
         joined = self.codes.tobytes().decode("utf-32-le").replace(INNER_SPACE, " ")
         return [joined[a:b].replace(WORD_BREAK, "") for a, b in self.spans[chosen].tolist()]
 
-    def features(self, kinds: int) -> "Features":
+    def features(self, kinds: int) -> Features:
         return Features(*_count_features.sized(6 * len(self.codes))(self.codes, self[:3], kinds))
 
     def vocabulary(self) -> tuple[Array, list[str], Array]:
@@ -146,7 +145,7 @@ class Analyzer:
         ends = np.searchsorted(typed, normalised[:, 1])
         return zip(words.spell(slice(None)), starts.tolist(), ends.tolist(), strict=True)
 
-    @lazy
+    @cached_property
     def fingerprint(self) -> int:
         """Changes when an upgrade changes the features, which would make subtraction inexact."""
         keys = self.features(self.codes([_PROBE]), 1).keys.astype("<i8")

@@ -15,7 +15,7 @@ from searchnb.vectors.words import WordTable
 Model = str | os.PathLike[str]
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-_FILE_ENDING = re.compile(r"\.(vec|txt|bin|word|w2v|gz|tgz|bz2|xz|zip|tar)$", re.IGNORECASE)
+_FILE_ENDING = re.compile(r"\.(vec|txt|bin|word|w2v|gz|tgz|bz2|xz|zst|zip|tar)$", re.IGNORECASE)
 
 
 class Chosen(NamedTuple):

@@ -6,6 +6,7 @@ An encoder is slow, and rounds differently from batch to batch, so what it gave 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from searchnb.counts.table import Run, tally
 from searchnb.documents import digest
 from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array
-from searchnb.runtime.lazy import lazy
 from searchnb.store.embedding import Embedding
 from searchnb.text.analyzer import Analyzer
 from searchnb.text.features import CLASS_MASK
@@ -92,7 +92,7 @@ class WordEmbedder(Embedder):
         super().__init__(embedding, analyzer)
         self._load = load
 
-    @lazy
+    @cached_property
     def table(self) -> WordTable:
         return self._load()
 
@@ -124,7 +124,7 @@ class StoredVectors(NamedTuple):
     columns: int
 
     @classmethod
-    def of(cls, embedding: Embedding) -> "StoredVectors":
+    def of(cls, embedding: Embedding) -> StoredVectors:
         return cls(f"vectors_{embedding.identity}", 1 + embedding.dimensions)
 
 
@@ -153,11 +153,11 @@ class EncoderEmbedder(Embedder):
     def tables(self) -> list[DerivedTable]:
         return [self.sums, self.members]
 
-    @lazy
+    @cached_property
     def runs(self) -> list[Run]:
         return self._load()
 
-    @lazy
+    @cached_property
     def encoder(self) -> Encoder:
         return pinned_encoder(self.embedding)
 

@@ -1,16 +1,14 @@
 """Streams word vectors from a file in word2vec's text or binary format, packed or not."""
 
-import bz2
-import gzip
 import io
 import itertools
-import lzma
 import os
 import tarfile
 import zipfile
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Generator, Iterator
+from compression import bz2, gzip, lzma, zstd
 from contextlib import ExitStack
 from typing import Any
 
@@ -22,8 +20,20 @@ from searchnb.store.embedding import MOST_DIMENSIONS
 
 Entry = tuple[bytes, Array]
 
-_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
-_BROKEN_ARCHIVE = (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_COMPRESSIONS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip,
+    b"BZh": bz2,
+    b"\xfd7zXZ": lzma,
+    b"\x28\xb5\x2f\xfd": zstd,
+}
+_BROKEN_ARCHIVE = (
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+)
 _FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
 _BUFFER = 1 << 20  # also the longest line
 _LONGEST_WORD = 1000  # bytes, in the binary format
@@ -117,7 +127,7 @@ def _entries(file: io.BufferedReader) -> Iterator[Entry]:
         yield from _binary_entries(start, file, dimensions, count)
 
 
-def read_word_vectors(path: str) -> Generator[tuple[str, Array], None, None]:
+def read_word_vectors(path: str) -> Generator[tuple[str, Array]]:
     """Each word with its vector, in the file's order. Words that are not UTF-8 are skipped."""
     try:
         with ExitStack() as stack:

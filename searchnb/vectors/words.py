@@ -1,13 +1,13 @@
 """A collection's own table of word vectors, and the kernel that sums a text's words."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from searchnb.runtime.arrays import Array, offsets
 from searchnb.runtime.jit import Kernel, helper, light_helper
-from searchnb.runtime.lazy import lazy
 from searchnb.text.analyzer import Words
 
 _SEED, _ODD = np.int64(0x243F6A8885A308D3), np.int64(-0x61C8864680B583EB)
@@ -142,7 +142,7 @@ class WordTable:
         yield from (array.ravel() for array in self.arrays.values())
 
     @classmethod
-    def unpacked(cls, data: Any) -> "WordTable":
+    def unpacked(cls, data: Any) -> WordTable:
         words, rows, dimensions = np.frombuffer(data, "<i8", 3).tolist()
         arrays, at = [], 24
         for dtype, count in zip(_TYPES.values(), [*[words] * 3, rows * dimensions], strict=True):
@@ -150,7 +150,7 @@ class WordTable:
             at += arrays[-1].nbytes
         return cls(arrays[0], arrays[1], arrays[2], arrays[3].reshape(rows, dimensions))
 
-    def within(self, size: int) -> "WordTable":
+    def within(self, size: int) -> WordTable:
         """As many of the commonest words as fit in so many bytes, and at least one."""
         keys, rows, weights, vectors = self.arrays.values()
         costs = self.dimensions + 14 * np.bincount(rows, minlength=len(vectors))
@@ -158,7 +158,7 @@ class WordTable:
         kept = rows < count
         return WordTable(keys[kept], rows[kept], weights[kept], vectors[:count])
 
-    @lazy
+    @cached_property
     def _buckets(self) -> tuple[Array, int]:
         """Where the keys with each value of the top bits start, and the shift to those bits."""
         keys = self.arrays["keys"]

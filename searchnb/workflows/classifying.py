@@ -1,7 +1,5 @@
 """Classifies texts and files, here or on workers, and lays the answers beside their rows."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import queue

@@ -1,7 +1,5 @@
 """Each text's result in an evaluation, as a table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 

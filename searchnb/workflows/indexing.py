@@ -1,7 +1,5 @@
 """Indexes sources, or shows how they would be read."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress

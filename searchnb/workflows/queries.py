@@ -1,7 +1,5 @@
 """What can be asked of a classifier, as JSON values. The parts are those that `--json` prints."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any

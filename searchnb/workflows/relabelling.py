@@ -1,7 +1,5 @@
 """Applies a table of corrections, and notices labels that may be slips of the hand."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterable
 from dataclasses import replace

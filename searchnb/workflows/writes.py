@@ -4,8 +4,6 @@ Writes share a commit if they are of one kind, have the same source, and concern
 and ids. The outcome is then the same as if they had come one after another.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple

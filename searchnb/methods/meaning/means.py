@@ -20,7 +20,7 @@ class Space(NamedTuple):
     boundaries: Array | None = None  # see `boundaries.py`; only an encoder's space has them
 
     @classmethod
-    def fit(cls, vectors: Array, classes: Array, with_boundaries: bool = False) -> "Space":
+    def fit(cls, vectors: Array, classes: Array, with_boundaries: bool = False) -> Space:
         """From documents' vectors, each with the position of its class."""
         present = vectors.any(axis=1)
         vectors, size = vectors[present], vectors.shape[1]

@@ -23,7 +23,7 @@ class Prior(NamedTuple):
     spread: float  # how far from it a weight is expected to lie
     least: float = 0.0
 
-    def times(self, factor: float) -> "Prior":
+    def times(self, factor: float) -> Prior:
         return Prior(self.start * factor, self.spread * max(factor, 1e-3), self.least)
 
 
@@ -44,7 +44,7 @@ def _separation(scores: Array, truth: Array) -> tuple[float, float]:
     if truth.all() or not truth.any():
         return 0.0, 1.0
     gaps, marks = (a - a.mean(axis=1, keepdims=True) for a in (scores, truth.astype(float)))
-    lead = np.vdot(gaps, marks) / max(np.vdot(marks, marks), 1e-9)
+    lead = np.vdot(gaps, marks) / max(float(np.vdot(marks, marks)), 1e-9)
     variance = np.square(gaps - lead * marks).sum() / max(gaps.size - len(gaps), 1)
     return max(float(lead), 0.0), float(variance) + 1e-9
 

@@ -54,7 +54,7 @@ class Sample(NamedTuple):
     truth: Array  # (texts, labels)
 
     @classmethod
-    def of(cls, corpus: Corpus, most: int = _SAMPLE_TEXTS) -> "Sample":
+    def of(cls, corpus: Corpus, most: int = _SAMPLE_TEXTS) -> Sample:
         whole = corpus.whole if type(corpus) is HiddenFromFit else corpus
         roster, width, groups = corpus.roster, len(corpus.labels), near_copies(whole)
         most = min(most, max(500, _SAMPLE_PAIRS // width))
@@ -88,11 +88,11 @@ class MultiLabel(Method):
     def weighing(self) -> int:
         return DAMPED
 
-    def rule(self, views: Views, parameters: Parameters) -> "LabelRule":
+    def rule(self, views: Views, parameters: Parameters) -> LabelRule:
         try:
             head = Head(parameters, views.corpus.labels, _priors(views.corpus))
             weights = decoded(parameters["weights"], *SHAPE)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise DamageError("the fitted weights cannot be read") from None
         return LabelRule(views, weights, head.first_biases, head)
 

@@ -20,7 +20,7 @@ class Model(NamedTuple):
     biases: Array  # for each class
     slopes: Array  # for each class: what every known feature adds, whichever classes hold it
 
-    def times(self, factor: float) -> "Model":
+    def times(self, factor: float) -> Model:
         return Model(*(factor * part for part in self))
 
 

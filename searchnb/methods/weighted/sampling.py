@@ -48,7 +48,7 @@ def draw(corpus: Corpus, whole: Corpus, eligible: Array, limit: int) -> tuple[Ro
     rows, texts = near_copies(whole).sample(corpus, int(share * limit), int(share * _CHARACTERS))
     texts = [text for text, keep in zip(texts, eligible[rows.classes], strict=True) if keep]
     rows = rows.take(eligible[rows.classes])
-    excerpts = list(map(_excerpt, texts, rows.text_hashes.tolist()))
+    excerpts = list(map(_excerpt, texts, rows.text_hashes.tolist(), strict=False))
     sources = np.array([*range(len(texts)), *(i for i, e in enumerate(excerpts) if e)], np.int64)
     truth, count = rows.classes[sources], min(int(eligible.sum()), 1 + _RIVALS + _OTHERS)
     evidence = np.empty((len(sources), count, np.prod(SHAPE)), np.float32)

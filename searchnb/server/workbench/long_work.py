@@ -9,7 +9,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
@@ -18,13 +18,11 @@ from searchnb.labelling.texts import Progress
 from searchnb.server.errors import as_refusal
 from searchnb.server.replies import encode
 
-T = TypeVar("T")
-
 _REPORT_SECONDS = 0.1
 _BLOCK = 1 << 20
 
 
-async def while_wanted(request: Request, work: Awaitable[T]) -> T:
+async def while_wanted[T](request: Request, work: Awaitable[T]) -> T:
     """Await the work, and cancel it if the client leaves. The body must have been read."""
     task = asyncio.ensure_future(work)
     try:
@@ -52,7 +50,7 @@ class _Watch:
 
 async def _lines(
     request: Request, work: Callable[[Progress], dict[str, Any]]
-) -> AsyncGenerator[bytes, None]:
+) -> AsyncGenerator[bytes]:
     watch = _Watch()
 
     def outcome() -> dict[str, Any]:

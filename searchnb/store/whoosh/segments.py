@@ -13,6 +13,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,6 @@ import numpy as np
 from searchnb.documents import CorrectedDocument, Document, valid_labels
 from searchnb.errors import DamageError, SearchNBError
 from searchnb.runtime.arrays import Array, owners
-from searchnb.runtime.lazy import lazy
 from searchnb.runtime.locking import CacheLock
 from searchnb.store.manifest import SegmentEntry
 from searchnb.store.schema import TEXT, schema_for
@@ -80,7 +80,7 @@ def parsing(name: str) -> Iterator[None]:
     """Whoosh raises all sorts of errors on bytes that it did not write."""
     try:
         yield
-    except (SearchNBError, MemoryError):
+    except SearchNBError, MemoryError:
         raise
     except Exception as error:
         raise DamageError(f"{name} cannot be read ({type(error).__name__})") from error
@@ -116,7 +116,7 @@ class Segment:
         data = self._storage.files[f"MAIN_{self._entry.number}.{name}.col"]
         return np.frombuffer(data, ">i8", self._entry.documents).astype(np.int64)
 
-    @lazy
+    @cached_property
     def _stored(self) -> tuple[bytes, list[int]]:
         """The column of stored fields, and where each document's start."""
         name = f"MAIN_{self._entry.number}._stored.col"
@@ -142,7 +142,7 @@ class Segment:
         (document,) = self.documents([number])
         return {TEXT: document.text, "document": document}
 
-    @lazy
+    @cached_property
     def _reader(self) -> Any:
         return self.reader()
 
