@@ -53,9 +53,9 @@ def test_with_many_texts_the_angles_cancel_what_misleads_the_means(texts, agains
     words, noise, angles, names = chance.normal(size=(4, texts, 3)) * [[[1]], [[5]], [[20]], [[1]]]
     kinds = [10 * truth + noise + angles, angles, names]
     priors = priors_for([kinds], [300], truth, False)
-    evidence = np.stack([words, *kinds], axis=2)
-    weights = one_label_weights(evidence, np.ones_like(truth), classes, priors)
-    assert (weights[2] < -0.5 * weights[1] < 0) if against else weights[2] == 0
+    evidence = np.stack([words, 0 * words, *kinds], axis=2)
+    weights = one_label_weights(evidence, np.zeros(truth.shape), classes, priors)
+    assert (weights[3] < -0.5 * weights[2] < 0) if against else weights[3] == 0
 
 
 def test_a_small_class_keeps_all_its_neighbours():

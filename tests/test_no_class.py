@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 from searchnb import Classifier, CollectionError, InputError
-from tests.helpers import NEWS, QUERIES
+from tests.embeddings import about, as_text, disguised, disguised_vectors, in_disguise
+from tests.helpers import NEWS, QUERIES, corpus
 
 CHATTER = [
     "你好呀在吗",
@@ -74,3 +76,34 @@ def test_one_class_and_its_absence_are_enough(make):
         classifier.classify("你好")
     classifier.add_many(row for row in NEWS if row[0] == "财经")
     assert classifier.classify_many([QUERIES[0], "你好朋友"]).labels == ["财经", None]
+
+
+def caught(classifier, texts):
+    return classifier.classify_many(texts).reasons.count("no_class") / len(texts)
+
+
+def test_texts_of_no_class_count_as_soon_as_they_are_added_or_removed(make):
+    """They are too few here for the collection's growth to bring on a fit."""
+    rows = corpus("clinc150", "train")
+    rows = [row for row in rows if row[0] in sorted({label for label, _ in rows[::300]})]
+    strays = [text for _, text in corpus("clinc150", "out_of_scope")]
+    known, unseen = [((), text) for text in strays[:250:3]], strays[1:250:3]
+    classifier = make(rows)
+    classifier.add_many(known)
+    assert caught(classifier, unseen) == caught(make([*rows, *known]), unseen) > 0.6
+    classifier.remove_many(known[10:])
+    assert caught(classifier, unseen) == caught(make([*rows, *known[:10]]), unseen) < 0.6
+
+
+def test_an_embedding_does_not_undersell_texts_of_no_class(make, tmp_path):
+    """Each is about one of many other things, so their mean is close to none of them."""
+    chance, vectors = np.random.default_rng(0), disguised_vectors()
+    others = {disguised(f"x{n}"): chance.normal(size=24).astype("f4") * 1.4 for n in range(400)}
+    (path := tmp_path / "words.vec").write_bytes(as_text(vectors | others))
+    ends = [text.partition(" ")[2] for _, text in in_disguise(about(400, seed=3))]
+    strays = [f"{word} {end}" for word, end in zip(others, ends, strict=True)]
+    classifier = make([*in_disguise(about(800)), *(((), t) for t in strays[:20])], embeddings=path)
+    classifier.export(tmp_path / "model.snb")
+    exported = Classifier.open(tmp_path / "model.snb")
+    assert caught(classifier, strays[20:]) == caught(exported, strays[20:]) > 0.7
+    assert caught(classifier, [text for _, text in in_disguise(about(200, seed=5))]) < 0.03

@@ -2,6 +2,7 @@
 
 from searchnb.collection.pool import pool_files
 from searchnb.collection.snapshot import Snapshot
+from searchnb.documents import NO_CLASS
 from searchnb.methods.base import Method
 from searchnb.scoring.stacking import fit_evidence
 from searchnb.store.journal import SUMMARY
@@ -12,6 +13,9 @@ _LABELS_BETWEEN = 60  # two refits, at the most
 
 # Among so few classes, a new one changes the best weights, and no head start makes up for that.
 _FEW_CLASSES = 8
+# Documents of no class have little in common. They win by their bias, which only a fit can find,
+# and which has to rise as they come. Fewer than so many catch little either way.
+_FEWEST_STRAYS = 10
 
 
 def _outgrown(old: int, new: int) -> bool:
@@ -23,10 +27,12 @@ def is_stale(fit: Fit, snapshot: Snapshot) -> bool:
 
     So it is when classes that changed by a quarter account for 2% of the collection, as when
     classes are indexed one by one. Among few classes, so it is when one has reached three
-    documents, or has doubled. In each case the cost for each append stays bounded.
+    documents, or has doubled; and among any number, when the documents of no class have grown by
+    half or shrunk by a third. In each case the cost for each append stays bounded.
     """
     sizes = dict(zip(snapshot.labels, snapshot.sizes.tolist(), strict=True))
     fitted = sum(fit.sizes.values())
+    fewer_strays, more_strays = sorted(own.get(NO_CLASS, 0) for own in (fit.sizes, sizes))
     shifts = [(fit.sizes.get(label, 0), sizes.get(label, 0)) for label in {*sizes, *fit.sizes}]
     shifted = sum(abs(new - old) for old, new in shifts if 4 * abs(new - old) > old)
     return (
@@ -34,6 +40,7 @@ def is_stale(fit: Fit, snapshot: Snapshot) -> bool:
         or 4 * len(sizes.keys() ^ fit.sizes.keys()) > len(fit.sizes)
         or 50 * shifted > fitted
         or (len(sizes) <= _FEW_CLASSES and any(_outgrown(*shift) for shift in shifts))
+        or more_strays >= max(_FEWEST_STRAYS, 1.5 * fewer_strays)
     )
 
 

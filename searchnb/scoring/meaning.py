@@ -84,10 +84,20 @@ def terms(scores: Array, multi_label: bool) -> Array:
     return np.hstack([scores, scores - scores.max(2, keepdims=True)]) if multi_label else scores
 
 
+def takes_constant(labels: list[str], multi_label: bool) -> Array:
+    """The classes whose score gets the stack's constant.
+
+    Documents of no class are not alike, so their mean and their neighbours undersell them.
+    """
+    return np.array([multi_label or label == NO_CLASS for label in labels])
+
+
 class Stack(NamedTuple):
     """How the scores of the words and of the embeddings are added."""
 
-    weights: list[float]  # the words', a constant, and then one for each term of each embedding
+    # The words', a constant, and then one for each term of each embedding. With one label for
+    # each text, the constant goes to the documents of no class alone.
+    weights: list[float]
     calibration: Calibration | None  # None with several labels
 
     @classmethod
@@ -106,11 +116,16 @@ class Meaning(FurtherEvidence):
     """`stack` is a `Stack` as it is stored."""
 
     def __init__(
-        self, embedders: Sequence[Embedder], evidence: Sequence[Evidence], stack: Any
+        self,
+        embedders: Sequence[Embedder],
+        evidence: Sequence[Evidence],
+        stack: Any,
+        labels: list[str],
     ) -> None:
         self.embedders, self.evidence, self._stack = embedders, evidence, Stack.of(stack, evidence)
-        self.word_weight, self._constant, *others = self._stack.weights
+        self.word_weight, constant, *others = self._stack.weights
         self._one_label = bool(self._stack.calibration)
+        self._constant = np.float32(constant) * takes_constant(labels, not self._one_label)
         ends = np.cumsum([own.kinds for own in evidence]) * (1 if self._one_label else 2)
         self._weights = np.split(np.array(others, np.float32), ends[:-1])
         self._lifted = [self._one_label and own.lifts.any() for own in evidence]
@@ -192,7 +207,7 @@ class CorpusMeaning(Meaning):
                 for embedder, space in zip(embedders, spaces, strict=True)
             ]
             evidence = [classes.evidence for classes in self._classes]
-            super().__init__(embedders, evidence, parameters["meaning"])
+            super().__init__(embedders, evidence, parameters["meaning"], corpus.labels)
         except ValueError, TypeError, KeyError:
             raise DamageError("the fit of the embeddings cannot be read") from None
 
@@ -244,4 +259,4 @@ def exported_meaning(
     settings = attachments["meaning"].settings
     pairs = (_exported(attachments[name], len(labels), analyzer) for name in settings["embeddings"])
     embedders, evidence = zip(*pairs, strict=True)
-    return Meaning(embedders, evidence, settings["stack"])
+    return Meaning(embedders, evidence, settings["stack"], labels)

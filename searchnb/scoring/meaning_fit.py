@@ -19,9 +19,17 @@ from searchnb.methods.meaning.weights import (
 )
 from searchnb.methods.multilabel.head import sigmoid
 from searchnb.methods.multilabel.thresholds import fit_thresholds
+from searchnb.methods.no_class import handicaps
 from searchnb.runtime.arrays import Array, ranges
 from searchnb.scoring.leaving_out import count_evidence
-from searchnb.scoring.meaning import Stack, absent_with, classes_of, pack_spaces, terms
+from searchnb.scoring.meaning import (
+    Stack,
+    absent_with,
+    classes_of,
+    pack_spaces,
+    takes_constant,
+    terms,
+)
 from searchnb.vectors.scaling import unit
 
 _SPACE_TEXTS, _SPACE_CHARACTERS = 12_000, 4_000_000
@@ -75,21 +83,20 @@ def _left_out_scores(
 
 
 def _one_label(
-    evidence: Array, possible: Array, classes: Array, priors: list[Prior], with_encoder: bool
+    evidence: Array, barred: Array, classes: Array, priors: list[Prior], with_encoder: bool
 ) -> tuple[Array, Calibration]:
     """A document that was all of its class says nothing about the weights."""
-    fair = possible[np.arange(len(classes)), classes]
-    evidence, possible, classes = evidence[fair], possible[fair], classes[fair]
-    weights = one_label_weights(evidence, possible, classes, priors)
-    scores = np.where(possible, evidence @ weights, -np.inf)
-    return np.insert(weights, 1, 0), calibrate(scores, classes, with_floor=with_encoder)
+    fair = barred[np.arange(len(classes)), classes] > -np.inf
+    evidence, barred, classes = evidence[fair], barred[fair], classes[fair]
+    weights = one_label_weights(evidence, barred, classes, priors)
+    scores = np.where(barred > -np.inf, evidence @ weights, -np.inf)
+    return weights, calibrate(scores, classes, with_floor=with_encoder)
 
 
 def _several_labels(
     evidence: Array, possible: Array, truth: Array, priors: list[Prior], labels: list[str]
 ) -> tuple[Array, Parameters]:
     """The weights, and the thresholds that go with the probabilities that they give."""
-    evidence = np.insert(evidence, 1, 1, axis=2)
     weights = several_labels_weights(evidence[possible], truth[possible], priors)
     probabilities = sigmoid(evidence @ weights) * possible
     return weights, fit_thresholds(probabilities, truth & possible, labels)
@@ -118,7 +125,8 @@ def fit_meaning(corpus: Corpus, method: Method, parameters: Parameters) -> Param
     words = _word_scores(whole, method, parameters, first, texts[:count])
     possible = np.isfinite(words)
     weighed = (term for kinds in scores for term in terms(kinds, multi_label).swapaxes(0, 1))
-    evidence = np.stack([np.where(possible, words, 0), *weighed], axis=2)
+    constant = np.broadcast_to(takes_constant(corpus.labels, multi_label), words.shape)
+    evidence = np.stack([np.where(possible, words, 0), constant, *weighed], axis=2)
     encoders = [len(kinds) == len(KINDS) for kinds in by_kind]
     spaces = list(map(Space.fit, vectors, itertools.repeat(rows.classes), encoders))
     fitted: Parameters = {"data": pack_spaces(spaces)}
@@ -131,6 +139,7 @@ def fit_meaning(corpus: Corpus, method: Method, parameters: Parameters) -> Param
     elif multi_label:
         weights = np.array([prior.start for prior in priors])
     else:
-        weights, calibration = _one_label(evidence, possible, first.classes, priors, any(encoders))
+        barred = np.where(possible, -handicaps(corpus), -np.inf)
+        weights, calibration = _one_label(evidence, barred, first.classes, priors, any(encoders))
     stack = Stack(weights.round(6).tolist(), calibration)
     return {**fitted, "meaning": stack._asdict()}

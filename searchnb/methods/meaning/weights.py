@@ -27,7 +27,7 @@ class Prior(NamedTuple):
         return Prior(self.start * factor, self.spread * max(factor, 1e-3), self.least)
 
 
-_WORDS = Prior(0.42, 0.15, 0.05)
+_WORDS, _NO_CLASS_CONSTANT = Prior(0.42, 0.15, 0.05), Prior(0, 3, -np.inf)
 # The class means' evidence grows with the dimensions, so its prior is for 300 of them.
 _WORD_VECTOR_MEANS, _ENCODER_MEANS = Prior(0.06, 0.025), Prior(0.04, 0.025)
 _ANGLES, _BOUNDARIES = Prior(0.0, 0.015), Prior(0.0, 0.4)
@@ -64,8 +64,8 @@ def _names_prior(scores: Array, truth: Array) -> Prior:
 def priors_for(
     scores: list[Array], dimensions: list[int], truth: Array, multi_label: bool
 ) -> list[Prior]:
-    """For the words, and for each embedding's kinds of evidence. `truth` is (texts, classes)."""
-    priors = [_LABEL_WORDS, _LABEL_CONSTANT] if multi_label else [_WORDS]
+    """For the words, the constant and each embedding's kinds. `truth` is (texts, classes)."""
+    priors = [_LABEL_WORDS, _LABEL_CONSTANT] if multi_label else [_WORDS, _NO_CLASS_CONSTANT]
     for kinds, size in zip(scores, dimensions, strict=True):
         encoder = len(kinds) == len(KINDS)
         usual = _ENCODER_MEANS if encoder else _WORD_VECTOR_MEANS
@@ -106,10 +106,12 @@ def _minimise(loss: Loss, priors: list[Prior]) -> Array:
     return weights
 
 
-def one_label_weights(evidence: Array, possible: Array, truth: Array, priors: list[Prior]) -> Array:
-    """A conditional logit. `evidence` is (texts, classes, kinds), and `truth` has positions."""
+def one_label_weights(evidence: Array, barred: Array, truth: Array, priors: list[Prior]) -> Array:
+    """A conditional logit. `evidence` is (texts, classes, kinds), and `truth` has positions.
+
+    `barred` is added to the scores in the loss, and is -inf for a class that a text cannot have.
+    """
     start, each = np.array(priors)[:, 0], np.arange(len(truth))
-    barred = np.where(possible, 0, -np.inf)
     closeness = evidence @ start + barred
     closeness[each, truth] = np.inf
     rivals = np.argsort(-closeness, axis=1, kind="stable")[:, :_RIVALS]

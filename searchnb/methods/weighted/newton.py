@@ -31,6 +31,7 @@ class Choices(NamedTuple):
     amounts: Array  # (texts,): what multiplies the slopes
     classes: Array  # (texts, candidates)
     counts: Array  # how many classes each candidate stands for
+    handicaps: Array | float = 0.0  # (texts, candidates): taken from the log-odds in the loss
 
     @property
     def blocks(self) -> list[slice]:
@@ -65,7 +66,7 @@ class _Problem:
     def assess(self, weighed: Array, model: Model) -> tuple[Array, float]:
         """The candidates' probabilities, and the loss."""
         scores = (weighed + self.choices.class_parts(model)) * self.sharpness
-        scores += np.log(self.choices.counts)
+        scores += np.log(self.choices.counts) - self.choices.handicaps
         scores -= scores.max(axis=1, keepdims=True)
         odds = np.exp(scores)
         totals = odds.sum(axis=1)

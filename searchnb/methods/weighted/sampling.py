@@ -11,6 +11,8 @@ from searchnb.collection.corpus import Corpus, Roster
 from searchnb.collection.near_copies import near_copies
 from searchnb.collection.views import LeftOut, leave_out
 from searchnb.counts.statistics import PRESENCE
+from searchnb.documents import NO_CLASS
+from searchnb.methods.no_class import handicaps
 from searchnb.methods.weighted.evidence import SHAPE, class_context, sum_evidence, sum_shares
 from searchnb.methods.weighted.newton import Choices
 from searchnb.runtime.arrays import Array
@@ -51,6 +53,7 @@ def draw(corpus: Corpus, whole: Corpus, eligible: Array, limit: int) -> tuple[Ro
     excerpts = list(map(_excerpt, texts, rows.text_hashes.tolist(), strict=False))
     sources = np.array([*range(len(texts)), *(i for i, e in enumerate(excerpts) if e)], np.int64)
     truth, count = rows.classes[sources], min(int(eligible.sum()), 1 + _RIVALS + _OTHERS)
+    no_class = whole.labels[:1] == [NO_CLASS] and bool(eligible[0])
     evidence = np.empty((len(sources), count, np.prod(SHAPE)), np.float32)
     classes = np.empty((len(sources), count), np.int64)
     amounts = np.empty(len(sources))
@@ -60,6 +63,9 @@ def draw(corpus: Corpus, whole: Corpus, eligible: Array, limit: int) -> tuple[Ro
         closeness = np.zeros(views.sizes.shape)
         if count < eligible.sum():
             closeness = sum_shares.sized(4 * len(views.cells.classes))(*views.cells[1:], context[0])
+            # "No class" rivals any text by its bias alone, which a random draw would overrate.
+            if no_class:
+                closeness[:, 0] = closeness.max() + 1
         classes[part] = _candidates(closeness, truth[part], eligible, count, int(part[0]))
         places = np.full(closeness.shape, -1)
         np.put_along_axis(places, classes[part], np.arange(count), axis=1)
@@ -70,7 +76,7 @@ def draw(corpus: Corpus, whole: Corpus, eligible: Array, limit: int) -> tuple[Ro
     leave_out(whole, originals, rows.text_hashes[sources], PRESENCE, KINDS, fill, scored)
     counts = np.ones(count)
     counts[1 + _RIVALS :] = max((eligible.sum() - 1 - _RIVALS) / _OTHERS, 1)
-    return rows, Choices(evidence, amounts, classes, counts)
+    return rows, Choices(evidence, amounts, classes, counts, handicaps(corpus)[classes])
 
 
 def _candidates(closeness: Array, truth: Array, eligible: Array, count: int, seed: int) -> Array:
