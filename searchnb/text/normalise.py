@@ -85,7 +85,9 @@ class Normaliser:
             return text.lower()
         if several and texts[0].isascii():  # mostly ASCII, it seems
             each = text.split(TEXT_BREAK)
-            return TEXT_BREAK.join([t.lower() if t.isascii() else self.joined((t,)) for t in each])
+            others = self.joined([t for t in each if not t.isascii()])
+            folded = iter(others.split(TEXT_BREAK))
+            return TEXT_BREAK.join([t.lower() if t.isascii() else next(folded) for t in each])
         for old, new in _REPLACED:
             if old in text:
                 text = text.replace(old, new)
