@@ -62,6 +62,7 @@ def test_shortcuts_in_normalising_change_nothing(make_texts):
     texts, table = make_texts(), str.maketrans({**simplified_forms(), "\0": " ", "\x1e": " "})
     expected = [unicodedata.normalize("NFKC", text).casefold().translate(table) for text in texts]
     assert ANALYZER.joined(texts).split(TEXT_BREAK) == expected
+    assert ANALYZER.joined(["A", *texts]).split(TEXT_BREAK) == ["a", *expected]
     assert [ANALYZER.normalise(text) for text in texts] == expected
 
 
