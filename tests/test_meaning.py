@@ -400,7 +400,8 @@ def test_a_class_far_smaller_than_the_others_gains_where_it_leads(make, vectors,
 
 
 def test_a_published_encoder_carries_meaning_across_languages(make):
-    hub = pytest.importorskip("huggingface_hub", reason="the `encoder` extra is not installed")
+    pytest.importorskip("sentence_transformers", reason="the `encoder` extra is not installed")
+    hub = pytest.importorskip("huggingface_hub")
     if not hub.try_to_load_from_cache(ENCODER, "modules.json"):
         pytest.skip(f"{ENCODER} has not been downloaded")
     rows = [("a", "主队晋级决赛"), ("a", "前锋打进两球"), ("b", "央行下调利率"), ("b", "股市大涨")]
