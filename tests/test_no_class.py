@@ -85,7 +85,8 @@ def caught(classifier, texts):
 def test_texts_of_no_class_count_as_soon_as_they_are_added_or_removed(make):
     """They are too few here for the collection's growth to bring on a fit."""
     rows = corpus("clinc150", "train")
-    rows = [row for row in rows if row[0] in sorted({label for label, _ in rows[::300]})]
+    classes = {label for label, _ in rows[::300]}
+    rows = [row for row in rows if row[0] in classes]
     strays = [text for _, text in corpus("clinc150", "out_of_scope")]
     known, unseen = [((), text) for text in strays[:250:3]], strays[1:250:3]
     classifier = make(rows)
