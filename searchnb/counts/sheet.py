@@ -37,7 +37,7 @@ _ROOTS = np.sqrt(np.arange(MAX_REPEATS + 1))
 _DENSE = -1
 _ROWS_AHEAD = 32
 _STRETCH = 128  # rows that are added in single precision, before their sum joins the text's
-_AHEAD = 12  # floats past a row's start that are fetched early, as a row may cross a cache line
+_LINE, _MOST_FETCHED = 16, 64  # floats: in a cache line, and of a row that are fetched early
 
 
 class Rows(NamedTuple):
@@ -143,9 +143,11 @@ def soften(scores: Array, width: int) -> int:
 
 
 @light_helper
-def _prefetch_row(data: Array, place: int) -> None:
-    prefetch(data, place)
-    prefetch(data, place + _AHEAD)
+def _prefetch_row(data: Array, place: int, width: int) -> None:
+    """As much as a dense row takes, up to where the processor goes on by itself."""
+    for offset in range(0, min(width + LANES, _MOST_FETCHED), _LINE):
+        prefetch(data, place + offset)
+    prefetch(data, place + min(width + 1, _MOST_FETCHED))
 
 
 @helper
@@ -165,7 +167,7 @@ def add_up(
     width = class_terms.shape[2]
     out, sums = np.zeros((len(starts) - 1, width + 1)), np.zeros(width + LANES, np.float32)
     for n in range(min(_ROWS_AHEAD, len(places))):
-        _prefetch_row(data, places[n])
+        _prefetch_row(data, places[n], width)
     for text in range(len(starts) - 1):
         scores, end = out[text], starts[text + 1]
         rows, telling = 0.0, 0
@@ -173,7 +175,7 @@ def add_up(
             for n in range(stretch, min(stretch + _STRETCH, end)):
                 i = np.uint64(n)  # unsigned indexes spare numba's wrap-around test
                 if n + _ROWS_AHEAD < len(places):
-                    _prefetch_row(data, places[np.uint64(n + _ROWS_AHEAD)])
+                    _prefetch_row(data, places[np.uint64(n + _ROWS_AHEAD)], width)
                 if places[i] < 0:
                     continue
                 at, x = np.uint64(places[i]), np.float64(text_weight(repeats[i], weighing))
