@@ -6,6 +6,7 @@ Its dictionary has two words without Chinese in lower case, so a text with eithe
 
 import re
 from collections.abc import Callable
+from itertools import filterfalse
 
 import numpy as np
 
@@ -18,21 +19,25 @@ _SORT = np.array([(32 < code != 127) + chr(code).isalnum() for code in range(129
 _CHINESE = "[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
 
 
+def _lacks_own_words(text: str) -> bool:
+    return "c++" not in text and "c#" not in text
+
+
 def is_plain(text: str) -> bool:
     """Whether jieba can be spared it."""
-    without = text.isascii() or not re.search(_CHINESE, text)
-    return without and "c++" not in text and "c#" not in text
+    return (text.isascii() or not re.search(_CHINESE, text)) and _lacks_own_words(text)
 
 
 def cut_the_rest(joined: str, cut: Callable[[str, bool], list[str]]) -> str:
     """Normalised texts, of which those that need jieba are cut and start with a break."""
-    if is_plain(joined):
+    if joined.isascii() and is_plain(joined):
+        return joined
+    texts = joined.split(TEXT_BREAK)
+    # The search for Chinese is slow, and most of the texts may be ASCII.
+    if _lacks_own_words(joined) and is_plain(" ".join(filterfalse(str.isascii, texts))):
         return joined
     return TEXT_BREAK.join(
-        [
-            text if is_plain(text) else WORD_BREAK.join(["", *cut(text, False)])
-            for text in joined.split(TEXT_BREAK)
-        ]
+        [text if is_plain(text) else WORD_BREAK.join(["", *cut(text, False)]) for text in texts]
     )
 
 

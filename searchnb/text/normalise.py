@@ -77,17 +77,15 @@ class Normaliser:
     def joined(self, texts: Sequence[str]) -> str:
         """Several texts at once, with TEXT_BREAK between them and neither break within them."""
         text, several = TEXT_BREAK.join(texts), len(texts) > 1
-        if text.count(TEXT_BREAK) >= len(texts) if several else TEXT_BREAK in text:
-            text = TEXT_BREAK.join([own.replace(TEXT_BREAK, " ") for own in texts])
-        if WORD_BREAK in text:
-            text = text.replace(WORD_BREAK, " ")
+        broken = text.count(TEXT_BREAK) >= len(texts) if several else TEXT_BREAK in text
+        if broken or WORD_BREAK in text:
+            return self.joined([t.replace(TEXT_BREAK, " ").replace(WORD_BREAK, " ") for t in texts])
         if text.isascii():
             return text.lower()
-        if several and texts[0].isascii():  # mostly ASCII, it seems
-            each = text.split(TEXT_BREAK)
-            others = self.joined([t for t in each if not t.isascii()])
+        if several and 2 * sum(map(str.isascii, texts)) >= len(texts):
+            others = self.joined(list(itertools.filterfalse(str.isascii, texts)))
             folded = iter(others.split(TEXT_BREAK))
-            return TEXT_BREAK.join([t.lower() if t.isascii() else next(folded) for t in each])
+            return TEXT_BREAK.join([t.lower() if t.isascii() else next(folded) for t in texts])
         for old, new in _REPLACED:
             if old in text:
                 text = text.replace(old, new)

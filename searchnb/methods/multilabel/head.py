@@ -19,6 +19,8 @@ from searchnb.text.features import KINDS
 CLUES = KINDS + 11  # what the first guess reads beside the sum
 INPUTS = CLUES + 3  # what the network reads
 HIDDEN = 12
+_SECOND, _FIRST = KINDS + 3, KINDS + 4  # the clues that hold each sort's highest peak
+_BLOCK = 256  # pairs of a text and a label whose inputs fit the processor's nearest cache
 _NEWCOMER = 0.5
 _FAR = 30  # log-odds beyond this are certainty
 
@@ -29,39 +31,57 @@ def sigmoid(odds: Array) -> Array:
 
 
 @light_helper
+def _add_rows(sums: Array, weights: Array, rows: Array, first: int) -> None:
+    """Add `weights @ rows`, from column `first` on. numpy would wake BLAS's threads for that."""
+    fours = len(weights) // 4 * 4
+    for i in range(0, fours, 4):
+        a, b, c, d = rows[i, first:], rows[i + 1, first:], rows[i + 2, first:], rows[i + 3, first:]
+        wa, wb, wc, wd = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        for n in range(len(sums)):
+            sums[n] += wa * a[n] + wb * b[n] + wc * c[n] + wd * d[n]
+    for i in range(fours, len(weights)):
+        a, wa = rows[i, first:], weights[i]
+        for n in range(len(sums)):
+            sums[n] += wa * a[n]
+
+
+@light_helper
 def _roots(out: Array, values: Array) -> None:
-    for c in range(len(out)):
-        out[c] = np.sqrt(values[c])
+    for n in range(len(out)):
+        out[n] = np.sqrt(values[n])
 
 
 @light_helper
-def _gaps(out: Array, values: Array) -> None:
-    top = np.float32(0)
-    for c in range(len(out)):
-        top = top if top > values[c] else values[c]
-    for c in range(len(out)):
-        out[c] = top - values[c]
+def _fill_peak_clues(clues: Array, peaks: Array) -> None:
+    """Those that a text's other labels have no part in. All are of a like size."""
+    first = clues[_FIRST]
+    for n in range(len(first)):
+        first[n] = 0
+    for plane in range(SECOND_HIGHEST + 1):
+        own, peak = clues[3 + plane], peaks[plane]
+        for n in range(len(own)):
+            own[n] = np.float32(3) * peak[n]
+        for n in range(len(own) if plane < KINDS else 0):
+            first[n] = first[n] if first[n] > own[n] else own[n]
+    _roots(clues[KINDS + 5], clues[_SECOND])
+    _roots(clues[KINDS + 6], first)
+    _roots(clues[KINDS + 9], peaks[FIRST_SQUARES])
+    _roots(clues[KINDS + 10], peaks[SECOND_SQUARES])
 
 
 @light_helper
-def _fill_clues(inputs: Array, peaks: Array, priors: Array, length: float, text: int) -> None:
-    """All are of a like size."""
-    second, first = inputs[KINDS + 3, text], inputs[KINDS + 4, text]  # each sort's highest peak
+def _fill_text_clues(inputs: Array, priors: Array, length: float, text: int) -> None:
+    top_second = top_first = np.float32(0)
     for c in range(len(priors)):
         inputs[0, text, c], inputs[1, text, c] = 1, (priors[c] + 4) / 2
-        inputs[2, text, c], first[c] = length - 5, 0
-    for plane in range(SECOND_HIGHEST + 1):
-        own, peak = inputs[3 + plane, text], peaks[plane, text]
-        for c in range(len(own)):
-            own[c] = np.float32(3) * peak[c]
-        for c in range(len(own) if plane < KINDS else 0):
-            first[c] = first[c] if first[c] > own[c] else own[c]
-    _roots(inputs[KINDS + 5, text], second)
-    _roots(inputs[KINDS + 6, text], first)
-    _gaps(inputs[KINDS + 7, text], second)
-    _gaps(inputs[KINDS + 8, text], first)
-    _roots(inputs[KINDS + 9, text], peaks[FIRST_SQUARES, text])
-    _roots(inputs[KINDS + 10, text], peaks[SECOND_SQUARES, text])
+        inputs[2, text, c] = length - 5
+    for c in range(len(priors)):
+        second, first = inputs[_SECOND, text, c], inputs[_FIRST, text, c]
+        top_second = top_second if top_second > second else second
+        top_first = top_first if top_first > first else first
+    for c in range(len(priors)):
+        inputs[KINDS + 7, text, c] = top_second - inputs[_SECOND, text, c]
+        inputs[KINDS + 8, text, c] = top_first - inputs[_FIRST, text, c]
 
 
 @Kernel
@@ -71,15 +91,15 @@ def _guess(
     texts, width = len(rows), len(priors)
     inputs = np.empty((INPUTS, texts, width), np.float32)
     guesses = np.empty((texts, width), np.float32)
+    flat = inputs.reshape(INPUTS, texts * width)
+    _fill_peak_clues(flat, peaks.reshape(len(peaks), texts * width))
     for text in range(texts):
-        _fill_clues(inputs, peaks, priors, lengths[text], text)
-        odds, best, second, total = inputs[CLUES, text], -_FAR / 4, -_FAR / 4, 0.0
+        _fill_text_clues(inputs, priors, lengths[text], text)
         for c in range(width):
-            odds[c] = rows[text, c]
-        for clue in range(CLUES):
-            own, weight = inputs[clue, text], weights[clue]
-            for c in range(width):
-                odds[c] += weight * own[c]
+            inputs[CLUES, text, c] = rows[text, c]
+    _add_rows(flat[CLUES], weights, flat, 0)
+    for text in range(texts):
+        odds, best, second, total = inputs[CLUES, text], -_FAR / 4, -_FAR / 4, 0.0
         for c in range(width):
             bounded = min(max(odds[c], np.float32(-_FAR)), np.float32(_FAR))
             guesses[text, c], odds[c] = 1 / (1 + np.exp(-bounded)), bounded / 4
@@ -100,6 +120,38 @@ def first_guess(summary: Summary, priors: Array, weights: Array) -> tuple[Array,
     return _guess.sized(20 * summary.rows.size)(*summary, priors, weights)
 
 
+@Kernel
+def _run_network(
+    inputs: Array,
+    common: Array,
+    inner: Array,
+    outer: Array,
+    direct: Array,
+    biases: Array,
+    says: Array,
+) -> tuple[Array, Array]:
+    _, texts, width = inputs.shape
+    flat, hidden = (
+        inputs.reshape(INPUTS, texts * width),
+        np.zeros((HIDDEN, texts * width), np.float32),
+    )
+    odds = np.empty((texts, width), np.float32)
+    for text in range(texts):
+        for c in range(width):
+            odds[text, c] = biases[c]
+        _add_rows(odds[text], common[text], says, 0)
+    for first in range(0, texts * width, _BLOCK):
+        for unit in range(HIDDEN):
+            own = hidden[unit, first : first + _BLOCK]
+            _add_rows(own, inner[unit], flat, first)
+            for n in range(len(own)):
+                own[n] = own[n] if own[n] > 0 else 0
+        sums = odds.reshape(texts * width)[first : first + _BLOCK]
+        _add_rows(sums, outer, hidden, first)
+        _add_rows(sums, direct, flat, first)
+    return odds, hidden
+
+
 class Network(NamedTuple):
     inner: Array  # (HIDDEN, INPUTS)
     outer: Array  # (HIDDEN,)
@@ -109,12 +161,7 @@ class Network(NamedTuple):
 
     def run(self, inputs: Array, common: Array) -> tuple[Array, Array]:
         """The log-odds and the hidden layer. `common` has the common labels' first guesses."""
-        flat = inputs.reshape(INPUTS, -1)
-        hidden = self.inner @ flat
-        np.maximum(hidden, 0, out=hidden)
-        odds = (self.outer @ hidden + self.direct @ flat).reshape(inputs.shape[1:])
-        odds += common @ self.says + self.biases
-        return odds, hidden
+        return _run_network.sized(3 * inputs.size)(inputs, common, *self)
 
 
 _KEYS = ("labels", "common", "rarest", "clues", "first_biases", *Network._fields, "answers")
