@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from searchnb.runtime import arrays
+from searchnb.runtime.matrices import dot_products
 from tests.helpers import ROOT, posix_only, python
 
 KERNELS = """
@@ -127,3 +128,11 @@ def test_searching_in_order_finds_what_numpy_does(size):
         wanted = np.sort(chance.integers(0, 2100, count))
         for search in arrays._search_in_order.interpreted, arrays._search_in_order.sized(LARGE):
             assert search(ordered, wanted).tolist() == ordered.searchsorted(wanted).tolist()
+
+
+@pytest.mark.parametrize(("count", "dimensions"), [(3, 5), (256, 64), (777, 67)])
+def test_dot_products_are_numpys(count, dimensions):
+    vectors, axes = np.split(
+        np.random.default_rng(0).normal(size=(count + 30, dimensions)), [count]
+    )
+    assert dot_products(vectors, axes) == pytest.approx(vectors @ axes.T, abs=1e-4)

@@ -10,8 +10,9 @@ from sklearn.model_selection import cross_val_score
 from searchnb import Classifier, InputError
 from searchnb.collection.corpus import WithoutDocuments
 from searchnb.collection.views import Views, leave_out
-from searchnb.counts.peaks import FIRST_SQUARES, SECOND_HIGHEST
+from searchnb.counts.peaks import FIRST_SQUARES, SECOND_HIGHEST, Summary
 from searchnb.counts.statistics import PRESENCE
+from searchnb.methods.multilabel.head import CLUES, HIDDEN, INPUTS, Network, first_guess
 from searchnb.scoring.leaving_out import LeaveOneOut
 from searchnb.sklearn import SearchNBClassifier
 from searchnb.text.features import KINDS, WORD
@@ -131,6 +132,35 @@ def test_peaks_follow_their_formula_with_each_document_counted_once(make):
     assert peaks[SECOND_HIGHEST] >= q * math.sqrt(count / size) - 1e-6
     assert peaks[WORD] == pytest.approx(q, abs=0.05)  # it goes by mass, and lengths differ
     assert peaks[FIRST_SQUARES] >= (peaks[:KINDS] ** 2).sum() - 1e-6
+
+
+@pytest.mark.parametrize(("texts", "width"), [(1, 2), (45, 7)])
+def test_the_head_follows_its_formula(texts, width):
+    chance = np.random.default_rng(0)
+
+    def draw(*shape):
+        return chance.uniform(-1, 1, shape).astype(np.float32)
+
+    sums, peaks = draw(texts, width + 1).astype(float), abs(draw(KINDS + 3, texts, width))
+    lengths, priors, weights = draw(texts), draw(width).astype(float), draw(CLUES)
+    inputs, guesses = first_guess(Summary(sums, peaks, lengths), priors, weights)
+
+    first, second = 3 * peaks[:KINDS].max(axis=0), 3 * peaks[SECOND_HIGHEST]
+    gaps = [peak.max(axis=1, keepdims=True) - peak for peak in (second, first)]
+    clues = [1, (priors + 4) / 2, lengths[:, None] - 5, *3 * peaks[:KINDS], second, first]
+    clues += [second**0.5, first**0.5, *gaps, *peaks[FIRST_SQUARES:] ** 0.5]
+    clues = np.stack(np.broadcast_arrays(*clues))
+    odds = sums[:, :-1] + np.tensordot(weights, clues, 1)
+    p = 1 / (1 + np.exp(-odds))
+    rivals = np.where(np.eye(width, dtype=bool), -np.inf, odds[:, None]).max(axis=2)
+    expected = np.stack([*clues, odds / 4, rivals / 4, p.sum(axis=1, keepdims=True) - p])
+    assert inputs == pytest.approx(expected, abs=1e-4)
+    assert guesses == pytest.approx(p, abs=1e-5)
+
+    net = Network(draw(HIDDEN, INPUTS), draw(HIDDEN), draw(INPUTS), draw(width), draw(width, width))
+    hidden = np.tensordot(net.inner, expected, 1).clip(0)
+    odds = np.tensordot(net.outer, hidden, 1) + np.tensordot(net.direct, expected, 1)
+    assert net.run(inputs, guesses)[0] == pytest.approx(odds + p @ net.says + net.biases, abs=1e-3)
 
 
 def test_leaving_out_gives_the_counts_of_a_collection_without_the_document(make):

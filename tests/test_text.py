@@ -62,7 +62,8 @@ def test_shortcuts_in_normalising_change_nothing(make_texts):
     texts, table = make_texts(), str.maketrans({**simplified_forms(), "\0": " ", "\x1e": " "})
     expected = [unicodedata.normalize("NFKC", text).casefold().translate(table) for text in texts]
     assert ANALYZER.joined(texts).split(TEXT_BREAK) == expected
-    assert ANALYZER.joined(["A", *texts]).split(TEXT_BREAK) == ["a", *expected]
+    among_ascii = ANALYZER.joined([*texts, *["A\0B"] * len(texts)])
+    assert among_ascii.split(TEXT_BREAK) == [*expected, *["a b"] * len(texts)]
     assert [ANALYZER.normalise(text) for text in texts] == expected
 
 
@@ -116,7 +117,7 @@ def test_sparing_jieba_the_texts_without_chinese_changes_nothing(segmenter, monk
         "".join(chance.choices(pieces, k=chance.randrange(20))) for _ in range(1500)
     ]
 
-    def analysed(compiling):
+    def analysed(compiling, texts=texts):
         monkeypatch.setattr(analyzer_module, "compiling", lambda: compiling)
         codes = analyzer.codes(texts)
         words = analyzer.words(codes, len(texts)).spell(slice(None))
@@ -125,3 +126,5 @@ def test_sparing_jieba_the_texts_without_chinese_changes_nothing(segmenter, monk
     spared, usual = analysed(True), analysed(False)
     assert spared[0] < usual[0]
     assert spared[1:] == usual[1:]
+    for few in ["it’s", "c++"], ["it’s", "😀"], ["it’s", "银行"], ["a.b", "c#"]:
+        assert analysed(True, [texts[0], *few])[1:] == analysed(False, [texts[0], *few])[1:]

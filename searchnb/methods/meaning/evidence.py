@@ -7,6 +7,7 @@ import numpy as np
 from searchnb.methods.meaning.means import Space
 from searchnb.methods.meaning.neighbours import Neighbours
 from searchnb.runtime.arrays import Array, ranges
+from searchnb.runtime.matrices import dot_products
 from searchnb.vectors.scaling import UNIT, squared_lengths, unit
 
 KINDS = "means", "angles", "names", "boundaries", "neighbours"  # the last two an encoder's
@@ -29,7 +30,7 @@ class Evidence(NamedTuple):
     def scores(self, vectors: Array, groups: tuple[Array, Array] | None = None) -> Array:
         """(texts, kinds, classes). `groups` is for `Neighbours.scores`."""
         centred = vectors - self.centre
-        along = centred @ self.axes.reshape(-1, len(self.centre)).T
+        along = dot_products(centred, self.axes.reshape(-1, len(self.centre)))
         scores: Array = along.reshape(len(vectors), *self.axes.shape[:2])
         scores[:, 0] += self.offsets
         # Angles and names are in hundredths of a cosine.

@@ -14,13 +14,13 @@ from searchnb.counts.peaks import FIRST_SQUARES, SECOND_HIGHEST, SECOND_SQUARES,
 from searchnb.methods.base import Parameters
 from searchnb.runtime.arrays import Array
 from searchnb.runtime.jit import Kernel, light_helper
+from searchnb.runtime.matrices import BLOCK, add_rows
 from searchnb.text.features import KINDS
 
 CLUES = KINDS + 11  # what the first guess reads beside the sum
 INPUTS = CLUES + 3  # what the network reads
 HIDDEN = 12
 _SECOND, _FIRST = KINDS + 3, KINDS + 4  # the clues that hold each sort's highest peak
-_BLOCK = 256  # pairs of a text and a label whose inputs fit the processor's nearest cache
 _NEWCOMER = 0.5
 _FAR = 30  # log-odds beyond this are certainty
 
@@ -28,21 +28,6 @@ _FAR = 30  # log-odds beyond this are certainty
 def sigmoid(odds: Array) -> Array:
     probabilities: Array = 1 / (1 + np.exp(-odds.clip(-_FAR, _FAR)))
     return probabilities
-
-
-@light_helper
-def _add_rows(sums: Array, weights: Array, rows: Array, first: int) -> None:
-    """Add `weights @ rows`, from column `first` on. numpy would wake BLAS's threads for that."""
-    fours = len(weights) // 4 * 4
-    for i in range(0, fours, 4):
-        a, b, c, d = rows[i, first:], rows[i + 1, first:], rows[i + 2, first:], rows[i + 3, first:]
-        wa, wb, wc, wd = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
-        for n in range(len(sums)):
-            sums[n] += wa * a[n] + wb * b[n] + wc * c[n] + wd * d[n]
-    for i in range(fours, len(weights)):
-        a, wa = rows[i, first:], weights[i]
-        for n in range(len(sums)):
-            sums[n] += wa * a[n]
 
 
 @light_helper
@@ -97,7 +82,7 @@ def _guess(
         _fill_text_clues(inputs, priors, lengths[text], text)
         for c in range(width):
             inputs[CLUES, text, c] = rows[text, c]
-    _add_rows(flat[CLUES], weights, flat, 0)
+    add_rows(flat[CLUES], weights, flat, 0)
     for text in range(texts):
         odds, best, second, total = inputs[CLUES, text], -_FAR / 4, -_FAR / 4, 0.0
         for c in range(width):
@@ -139,16 +124,16 @@ def _run_network(
     for text in range(texts):
         for c in range(width):
             odds[text, c] = biases[c]
-        _add_rows(odds[text], common[text], says, 0)
-    for first in range(0, texts * width, _BLOCK):
+        add_rows(odds[text], common[text], says, 0)
+    for first in range(0, texts * width, BLOCK):
         for unit in range(HIDDEN):
-            own = hidden[unit, first : first + _BLOCK]
-            _add_rows(own, inner[unit], flat, first)
+            own = hidden[unit, first : first + BLOCK]
+            add_rows(own, inner[unit], flat, first)
             for n in range(len(own)):
                 own[n] = own[n] if own[n] > 0 else 0
-        sums = odds.reshape(texts * width)[first : first + _BLOCK]
-        _add_rows(sums, outer, hidden, first)
-        _add_rows(sums, direct, flat, first)
+        sums = odds.reshape(texts * width)[first : first + BLOCK]
+        add_rows(sums, outer, hidden, first)
+        add_rows(sums, direct, flat, first)
     return odds, hidden
 
 
@@ -173,7 +158,8 @@ def encoded(array: Array) -> str:
 
 
 def decoded(text: str, *shape: int) -> Array:
-    return np.frombuffer(b64decode(text), "<f4").reshape(shape)
+    """Writeable, as a fit's own arrays are: numba would compile again for others."""
+    return np.frombuffer(b64decode(text), "<f4").reshape(shape).copy()
 
 
 class Head:
@@ -195,7 +181,7 @@ class Head:
 
         place = {label: i for i, label in enumerate(labels)}
         common = np.array([place.get(label, -1) for label in parameters["common"]], np.int64)
-        self._common, self._clues = common[common >= 0], decoded(parameters["clues"], CLUES).copy()
+        self._common, self._clues = common[common >= 0], decoded(parameters["clues"], CLUES)
         self.first_biases = laid_out("first_biases") + _NEWCOMER * (columns < 0)
         self._network = Network(
             decoded(parameters["inner"], HIDDEN, INPUTS),

@@ -110,8 +110,9 @@ class MultiLabel(Method):
         common, network = np.zeros(0, np.int64), plain_network(width, 0)
         if len(sample.texts) >= _NETWORK_TEXTS:
             common = np.argsort(-corpus.sizes, kind="stable")[:_COMMON_LABELS]
-            network = fit_network(inputs, guesses[:, common], sample.truth, usable)
-            guesses = sigmoid(network.run(inputs, guesses[:, common])[0])
+            common_guesses = guesses.take(common, axis=1)
+            network = fit_network(inputs, common_guesses, sample.truth, usable)
+            guesses = sigmoid(network.run(inputs, common_guesses)[0])
         arrays = {"weights": weights, "clues": clue_weights, "first_biases": biases}
         return {
             "labels": corpus.labels,
