@@ -76,20 +76,24 @@ def speed() -> None:
 
 
 def none(**settings: Any) -> None:
-    """The out-of-scope queries have no split, so each quarter takes a turn as the known one."""
-    (train, test), strays = _splits("clinc150"), texts(read("clinc150", "out_of_scope"))
+    """The out-of-scope queries have no split, so each quarter takes a turn as the known one.
+
+    The file has them in runs on one subject, so they are also quartered at random.
+    """
+    (train, test), strays = _splits("clinc150"), read("clinc150", "out_of_scope")
     with build(train, **settings) as classifier:
         before = accuracy(classifier.classify_many(texts(test)).labels, test)
-    heading("clinc150 with 250 texts of no class, %", "those added", "others caught", "points lost")
-    for quarter in range(4):
-        added = range(250 * quarter, 250 * (quarter + 1))
-        rows: list[Any] = [*train, *(((), strays[i]) for i in added)]
-        with build(rows, **settings) as classifier:
-            rest = classifier.classify_many(t for i, t in enumerate(strays) if i not in added)
-            after = accuracy(classifier.classify_many(texts(test)).labels, test)
-        row(
-            f"{added.start + 1}-{added.stop}", [100 * rest.labels.count(None) / 750, before - after]
-        )
+    columns = "quarter added", "others caught", "points lost", "in scope and turned away"
+    heading("clinc150 with 250 texts of no class, %", *columns)
+    for order, queries in ("in order", texts(strays)), ("shuffled", texts(shuffled(strays))):
+        for quarter in range(4):
+            added = queries[250 * quarter : 250 * (quarter + 1)]
+            rows: list[Any] = [*train, *(((), text) for text in added)]
+            with build(rows, **settings) as classifier:
+                rest = classifier.classify_many(t for t in queries if t not in added).labels
+                answers = classifier.classify_many(texts(test)).labels
+            caught, refused = (100 * found.count(None) / len(found) for found in (rest, answers))
+            row(f"{order}, {quarter + 1}", [caught, before - accuracy(answers, test), refused])
 
 
 def _most_answered(confidence: Any, right: Any, target: float) -> int:

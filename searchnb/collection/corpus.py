@@ -12,6 +12,7 @@ from searchnb.counts.derived import Batch, DerivedTable
 from searchnb.counts.statistics import PRESENCE, kind_totals
 from searchnb.counts.table import CountTable, Run
 from searchnb.documents import Document, batches, bulk
+from searchnb.errors import DamageError
 from searchnb.runtime.arrays import Array, unique
 from searchnb.text.analyzer import Analyzer
 from searchnb.text.features import CLASS_MASK, DOCUMENT
@@ -84,9 +85,13 @@ class Corpus(Memo, ABC):
         """The texts that were relabelled. Nothing that is measured on part of a corpus gets any."""
         return {}
 
-    def fitted_data(self) -> Any:
-        """The `data` of the stored fit, which the manifest does not hold itself."""
-        return b""
+    def attachment(self, name: str) -> Any:
+        """The bytes of a file that is stored with the collection."""
+        raise DamageError(f"the attachment {name} is missing")
+
+    def fitted_data(self, parameters: dict[str, Any], name: str) -> Any:
+        """A new fit has its bytes under `data`. Those of the stored fit are in attachments."""
+        return parameters["data"][name] if "data" in parameters else self.attachment(name)
 
     @property
     def document_count(self) -> int:

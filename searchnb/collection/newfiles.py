@@ -116,13 +116,15 @@ class NewFiles:
             self.attachments[name] = entry._replace(checksum=self.write(entry.file(name), parts))
 
     def with_fit(self, manifest: Manifest, fit: Fit | None) -> Manifest:
-        """A new fit's bytes, under `data`, go to an attachment, and the old fit's are dropped."""
+        """A new fit's bytes, by name under `data`, go to attachments. The old fit's are dropped."""
         if fit is self._base.manifest.fit and fit:
             return manifest
-        self.attachments.pop(FITTED_DATA, None)
+        for name in FITTED_DATA:
+            self.attachments.pop(name, None)
         if fit and "data" in fit.parameters:
             parameters = dict(fit.parameters)
-            self.attach(FITTED_DATA, [parameters.pop("data")])
+            for name, data in parameters.pop("data").items():
+                self.attach(name, [data])
             self.sync()
             fit = fit._replace(parameters=parameters)
         return manifest._replace(fit=fit, attachments=self.attachments, serial=self.serial)

@@ -9,7 +9,7 @@ import numpy as np
 
 from searchnb.collection.building import Job, build, hash_texts
 from searchnb.collection.corpus import Corpus, Corrections, Roster
-from searchnb.collection.tables import FITTED_DATA, stored_tables
+from searchnb.collection.tables import stored_tables
 from searchnb.counts.derived import DerivedTable, StoredTable
 from searchnb.counts.fingerprint import fingerprint
 from searchnb.counts.statistics import CORRECTIONS, PRESENCE, document_features
@@ -119,12 +119,9 @@ class Snapshot(Corpus):
     def attachment(self, name: str) -> Any:
         """The bytes of an attached file, as a view if they are many."""
         if not (entry := self.manifest.attachments.get(name)):
-            raise DamageError(f"the attachment {name} is missing")
+            return super().attachment(name)
         read = partial(self.folder.read, entry.file(name), entry.checksum, view=True)
         return self.keep("attachment", entry, read)
-
-    def fitted_data(self) -> Any:
-        return self.attachment(FITTED_DATA)
 
     @cached_property
     def embedders(self) -> list[Embedder]:  # type: ignore[override]

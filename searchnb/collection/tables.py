@@ -10,7 +10,8 @@ from searchnb.store.configuration import Configuration
 if TYPE_CHECKING:
     from searchnb.vectors.embedder import Embedder
 
-FITTED_DATA = "fit"  # the attachment with the fitted numbers that are too many for the manifest
+# The attachments with the fitted numbers that are too many for the manifest.
+FITTED_DATA = SPACES, MARGINS = "fit", "margins"
 
 
 def stored_tables(

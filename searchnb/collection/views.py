@@ -37,6 +37,10 @@ class Views(Memo):
         """(views,): each counted once, however many classes it has."""
         return np.array([self.corpus.document_count])
 
+    def fold_shares(self, folds: int) -> Array:
+        """(views, folds): how much to take of each fit, if each has not seen one fold."""
+        return np.full((1, folds), 1 / folds)
+
     def counted_once(self, cells: Cells) -> Array:
         """(rows, 2): each row of the presence table summed, with each document counted once."""
         running = np.concatenate([[[0, 0]], cells.values.cumsum(axis=0)])
@@ -72,6 +76,7 @@ class LeftOut(Views):
             | (np.diff(members.classes, prepend=-1) != 0)
         )
         self._member_keys, self._member_starts = members.keys, firsts
+        self._lots = np.minimum.reduceat(members.text_hashes, starts[:-1])
         copies, members = np.diff(firsts, append=starts[-1]), members.take(firsts)
         read, self._text_of = _with_members(corpus, texts, members, known)
         self._read = corpus.analyzer.features(corpus.analyzer.codes(read), len(read), kinds)
@@ -103,6 +108,14 @@ class LeftOut(Views):
         each = (amounts[self._text_of].T * absent.copies).T
         np.add.at(sums, (owners(absent.starts), absent.classes), each)
         return sums if len(sums) == len(self.groups) else sums[self.groups]
+
+    def folds(self, count: int) -> Array:
+        """A fold for each text. It stays the same for as long as the text's group does."""
+        folds: Array = self._lots[self.groups] % count
+        return folds
+
+    def fold_shares(self, folds: int) -> Array:
+        return np.eye(folds)[self.folds(folds)]
 
     @cached_property
     def copies(self) -> Array:

@@ -1,4 +1,4 @@
-"""How a fit allows for texts of no class being commoner in use than in the collection."""
+"""How a fit allows for texts of no class, which are commoner in use than in the collection."""
 
 import numpy as np
 
@@ -8,7 +8,10 @@ from searchnb.runtime.arrays import Array
 
 # People add a few examples of such texts, and seldom in their true share. So the fit reckons with
 # at least this share of them, but with no more than so many times their own.
-_LEAST_SHARE, _MOST_TIMES = 0.04, 3
+_LEAST_SHARE, _MOST_TIMES = 0.06, 4
+# They have little in common, and win by what only a fit can find, such as a bias that has to rise
+# as they come. Fewer than so many catch little either way.
+FEWEST_STRAYS = 10
 
 
 def handicaps(corpus: Corpus) -> Array:

@@ -4,6 +4,7 @@ from searchnb.collection.pool import pool_files
 from searchnb.collection.snapshot import Snapshot
 from searchnb.documents import NO_CLASS
 from searchnb.methods.base import Method
+from searchnb.methods.no_class import FEWEST_STRAYS
 from searchnb.scoring.stacking import fit_evidence
 from searchnb.store.journal import SUMMARY
 from searchnb.store.manifest import Fit
@@ -13,9 +14,6 @@ _LABELS_BETWEEN = 60  # two refits, at the most
 
 # Among so few classes, a new one changes the best weights, and no head start makes up for that.
 _FEW_CLASSES = 8
-# Documents of no class have little in common. They win by their bias, which only a fit can find,
-# and which has to rise as they come. Fewer than so many catch little either way.
-_FEWEST_STRAYS = 10
 
 
 def _outgrown(old: int, new: int) -> bool:
@@ -40,7 +38,7 @@ def is_stale(fit: Fit, snapshot: Snapshot) -> bool:
         or 4 * len(sizes.keys() ^ fit.sizes.keys()) > len(fit.sizes)
         or 50 * shifted > fitted
         or (len(sizes) <= _FEW_CLASSES and any(_outgrown(*shift) for shift in shifts))
-        or more_strays >= max(_FEWEST_STRAYS, 1.5 * fewer_strays)
+        or more_strays >= max(FEWEST_STRAYS, 1.5 * fewer_strays)
     )
 
 

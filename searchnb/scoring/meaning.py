@@ -8,6 +8,7 @@ import numpy as np
 from searchnb.collection.building import hash_texts
 from searchnb.collection.corpus import Corpus
 from searchnb.collection.near_copies import near_copies
+from searchnb.collection.tables import SPACES
 from searchnb.collection.views import LeftOut
 from searchnb.documents import NO_CLASS
 from searchnb.errors import DamageError
@@ -201,7 +202,7 @@ class CorpusMeaning(Meaning):
     def __init__(self, corpus: Corpus, parameters: Parameters) -> None:
         self._corpus, embedders = corpus, corpus.embedders
         try:
-            spaces = unpack_spaces(parameters.get("data") or corpus.fitted_data(), embedders)
+            spaces = unpack_spaces(corpus.fitted_data(parameters, SPACES), embedders)
             self._classes = [
                 ClassEvidence(classes_of(corpus, embedder), space)
                 for embedder, space in zip(embedders, spaces, strict=True)

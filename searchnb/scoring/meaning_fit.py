@@ -6,6 +6,7 @@ import numpy as np
 
 from searchnb.collection.corpus import Corpus, HiddenFromFit, Roster
 from searchnb.collection.near_copies import near_copies
+from searchnb.collection.tables import SPACES
 from searchnb.collection.views import LeftOut, leave_out
 from searchnb.methods.base import Method, Parameters
 from searchnb.methods.meaning.calibration import Calibration, calibrate
@@ -129,7 +130,7 @@ def fit_meaning(corpus: Corpus, method: Method, parameters: Parameters) -> Param
     evidence = np.stack([np.where(possible, words, 0), constant, *weighed], axis=2)
     encoders = [len(kinds) == len(KINDS) for kinds in by_kind]
     spaces = list(map(Space.fit, vectors, itertools.repeat(rows.classes), encoders))
-    fitted: Parameters = {"data": pack_spaces(spaces)}
+    fitted: Parameters = {"data": {**parameters.get("data", {}), SPACES: pack_spaces(spaces)}}
     calibration = None
     if multi_label and count:
         once = np.unique(groups[:count], return_index=True)[1]  # a text has a row for each label

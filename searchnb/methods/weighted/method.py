@@ -13,8 +13,10 @@ from searchnb.collection.near_copies import near_copies
 from searchnb.collection.views import Views
 from searchnb.counts.cells import Cells
 from searchnb.counts.sheet import DAMPED
+from searchnb.documents import NO_CLASS
 from searchnb.errors import DamageError
 from searchnb.methods.base import Method, Parameters, Rule
+from searchnb.methods.no_class import FEWEST_STRAYS
 from searchnb.methods.weighted.calibration import (
     TEMPERINGS,
     calibrate,
@@ -22,9 +24,11 @@ from searchnb.methods.weighted.calibration import (
     usual_factor,
 )
 from searchnb.methods.weighted.evidence import SHAPE, class_context, weigh_cells
+from searchnb.methods.weighted.margins import FittedMargins
 from searchnb.methods.weighted.newcomers import head_start, newcomer_parameters
 from searchnb.methods.weighted.newton import Choices, Model, minimise
 from searchnb.methods.weighted.sampling import draw
+from searchnb.methods.weighted.separating import with_margins
 from searchnb.runtime.arrays import Array
 from searchnb.text.features import KINDS
 
@@ -76,10 +80,14 @@ class Weighted(Method):
         weights, context = np.array(parameters["weights"], float), class_context(views)
         if weights.size != _START.size:
             raise DamageError("the fitted weights cannot be read")
+        margins = FittedMargins(views, parameters) if "margins" in parameters else None
 
         def weigh(cells: Cells) -> tuple[Array, Array]:
             run = weigh_cells.sized(10 * len(cells.classes) + 10 * len(cells.keys))
-            return run(*cells, *context, weights.reshape(SHAPE))
+            known, worth = run(*cells, *context, weights.reshape(SHAPE))
+            if margins:
+                margins.add(worth, cells)
+            return known, worth
 
         labels, slopes = views.corpus.labels, parameters.get("slopes", {})
         bias, slope = head_start(views, parameters)
@@ -95,13 +103,17 @@ class Weighted(Method):
         # one tells only how far apart scores lie.
         smallest = next((n for n in (3, 2) if np.count_nonzero(sizes >= n) > 1), 1)
         eligible = sizes >= smallest
-        rows, choices = draw(corpus, whole, eligible, _SAMPLE if smallest > 1 else _GLANCE)
-        documents = len(rows.classes)
+        class_size = float(sizes @ sizes) / max(int(sizes.sum()), 1)  # that a document is in
+        separate = corpus.labels[0] == NO_CLASS and min(sizes[0], class_size) >= FEWEST_STRAYS
+        limit = _SAMPLE if smallest > 1 else _GLANCE
+        rows, choices, parts = draw(corpus, whole, eligible, limit, bool(separate))
+        documents, margins = len(rows.classes), None
         model = Model(_UNFITTED, np.zeros(len(sizes)), np.zeros(len(sizes)))
         features = corpus.totals[:, :KINDS, 0].sum() / max(corpus.sizes.sum(), 1)
-        class_size = float(sizes @ sizes) / max(int(sizes.sum()), 1)  # that a document is in
         if documents and smallest == 3:
             model, scores = _learn(choices, len(sizes), features**2 / class_size**3)
+            if parts:
+                model, scores, margins = with_margins(parts, choices, model, scores)
         else:
             scores = choices.weighed(model.weights)
         factor, tempering = usual_factor(scores, choices.counts), 0.0
@@ -118,6 +130,7 @@ class Weighted(Method):
             "slopes": {label: round(float(model.slopes[c]), 6) for c, label in fitted},
             "bend": round(tempering, 6),
             **newcomer_parameters(corpus, eligible, factor, choices.amounts[:documents]),
+            **(margins.parameters(eligible, factor) if margins else {}),
         }
 
 
@@ -139,11 +152,8 @@ def _learn(choices: Choices, width: int, caution: float) -> tuple[Model, Array]:
     It shows more plainly the smaller the classes and the longer the texts, which `caution` tells,
     and the less else there is to find.
     """
-    # Scores grow with a text's length faster than its answer grows sure. Unless that is taken out,
-    # long texts and short ones pull the weights apart.
-    sharpness = ((np.median(choices.amounts) + 3) / (choices.amounts + 3)) ** 0.8
-    scores = _thinned(choices.weighed(_START) * sharpness[:, None], 2000)
+    scores = _thinned(choices.weighed(_START) * choices.sharpness[:, None], 2000)
     trust = max(calibrate(scores, choices.counts, (0.0,))[0], 0.02)
     weakness = _CLEAR_SIGNAL / min(max(_signal(scores, choices.counts), 0.02), _CLEAR_SIGNAL)
     start = Model(trust * _START, np.zeros(width), np.zeros(width))
-    return minimise(choices, sharpness, start, (_RIDGE + caution / trust**2) * weakness**2)
+    return minimise(choices, start, (_RIDGE + caution / trust**2) * weakness**2)

@@ -34,6 +34,16 @@ class Choices(NamedTuple):
     handicaps: Array | float = 0.0  # (texts, candidates): taken from the log-odds in the loss
 
     @property
+    def sharpness(self) -> Array:
+        """What each text's scores are multiplied by before the softmax.
+
+        Scores grow with a text's length faster than its answer grows sure. Unless that is taken
+        out, long texts and short ones pull the weights apart.
+        """
+        sharpness: Array = ((np.median(self.amounts) + 3) / (self.amounts + 3)) ** 0.8
+        return sharpness
+
+    @property
     def blocks(self) -> list[slice]:
         """Of texts. Each block's evidence fits the processor's cache, and is work for a thread."""
         return even_slices(len(self.classes), 1 + _BLOCK // math.prod(self.evidence.shape[1:]))
@@ -55,10 +65,8 @@ class Choices(NamedTuple):
 
 
 class _Problem:
-    """Each text's scores are multiplied by its `sharpness` before the softmax."""
-
-    def __init__(self, choices: Choices, sharpness: Array, centre: Array, ridge: float) -> None:
-        self.choices, self.sharpness = choices, sharpness[:, None]
+    def __init__(self, choices: Choices, centre: Array, ridge: float) -> None:
+        self.choices, self.sharpness = choices, choices.sharpness[:, None]
         self.centre, self.ridge = centre, ridge
         self.slope_ridge = _SLOPE_RIDGE * (choices.amounts.mean() ** 2 + 1)
         self.draws = np.random.default_rng(0).random(choices.classes.shape) * _CURVATURE_FLOOR
@@ -135,12 +143,12 @@ class _Problem:
         return shifts
 
 
-def minimise(choices: Choices, sharpness: Array, start: Model, ridge: float) -> tuple[Model, Array]:
+def minimise(choices: Choices, start: Model, ridge: float) -> tuple[Model, Array]:
     """The model, whose weights `ridge` pulls towards those of `start`.
 
     Also the candidates' scores, each as a model fitted without that text would give them.
     """
-    problem, model = _Problem(choices, sharpness, start.weights, ridge), start
+    problem, model = _Problem(choices, start.weights, ridge), start
     weighed = choices.weighed(model.weights)
     p, loss = problem.assess(weighed, model)
     for _ in range(30):

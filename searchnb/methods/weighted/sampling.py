@@ -14,7 +14,9 @@ from searchnb.counts.statistics import PRESENCE
 from searchnb.documents import NO_CLASS
 from searchnb.methods.no_class import handicaps
 from searchnb.methods.weighted.evidence import SHAPE, class_context, sum_evidence, sum_shares
+from searchnb.methods.weighted.margins import FOLDS
 from searchnb.methods.weighted.newton import Choices
+from searchnb.methods.weighted.separating import Part
 from searchnb.runtime.arrays import Array
 from searchnb.text.features import KINDS
 
@@ -39,10 +41,13 @@ def _excerpt(text: str, text_hash: int) -> str | None:
     return spaced[start : start + length]
 
 
-def draw(corpus: Corpus, whole: Corpus, eligible: Array, limit: int) -> tuple[Roster, Choices]:
+def draw(
+    corpus: Corpus, whole: Corpus, eligible: Array, limit: int, with_features: bool
+) -> tuple[Roster, Choices, list[Part]]:
     """Up to `limit` documents of `corpus` in the eligible classes, by the counts of `whole`.
 
-    The choices of those documents come first, and then those of the excerpts.
+    The choices of those documents come first, and then those of the excerpts. The parts have their
+    features, if those are asked for.
     """
     limit = min(limit, max(500, _PAIRS // max(len(eligible), 1)))
     # The fits that each hide a fold share the budget of one, more or less.
@@ -56,7 +61,7 @@ def draw(corpus: Corpus, whole: Corpus, eligible: Array, limit: int) -> tuple[Ro
     no_class = whole.labels[:1] == [NO_CLASS] and bool(eligible[0])
     evidence = np.empty((len(sources), count, np.prod(SHAPE)), np.float32)
     classes = np.empty((len(sources), count), np.int64)
-    amounts = np.empty(len(sources))
+    amounts, parts = np.empty(len(sources)), []
 
     def fill(part: Array, views: LeftOut) -> None:
         context = class_context(views)
@@ -71,12 +76,15 @@ def draw(corpus: Corpus, whole: Corpus, eligible: Array, limit: int) -> tuple[Ro
         np.put_along_axis(places, classes[part], np.arange(count), axis=1)
         run = sum_evidence.sized(25 * len(views.cells.classes) + len(part) * evidence[0].size // 2)
         amounts[part] = run(*views.features, *views.cells[2:], *context, places, evidence, part)
+        if with_features:
+            parts.append(Part(part, views.features, views.folds(FOLDS)))
 
     originals, scored = [texts[i] for i in sources.tolist()], [*texts, *filter(None, excerpts)]
     leave_out(whole, originals, rows.text_hashes[sources], PRESENCE, KINDS, fill, scored)
     counts = np.ones(count)
     counts[1 + _RIVALS :] = max((eligible.sum() - 1 - _RIVALS) / _OTHERS, 1)
-    return rows, Choices(evidence, amounts, classes, counts, handicaps(corpus)[classes])
+    parts.sort(key=lambda part: part.places[0])  # threads finish in any order
+    return rows, Choices(evidence, amounts, classes, counts, handicaps(corpus)[classes]), parts
 
 
 def _candidates(closeness: Array, truth: Array, eligible: Array, count: int, seed: int) -> Array:
