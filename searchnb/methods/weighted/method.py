@@ -45,6 +45,8 @@ _START = _flat([1, 0.6, 1, 0.7, 0.7, 0.4], [0.5, 0, 0.5, 1])
 _UNFITTED = _flat([1, 0.1, 1.8, 0.7, 0.7, 0.1], [0.2, 0, 0, 1.5])
 _RIDGE, _CLEAR_SIGNAL = 0.5, 0.6
 _SAMPLE, _GLANCE = 24_000, 200  # documents to fit on, and to look at if there can be no fit
+# Margins gain little in classes of fewer documents. On texts of more features, they also cost much.
+_FAIR_CLASS, _SHORT = 10, 300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,12 +106,13 @@ class Weighted(Method):
         smallest = next((n for n in (3, 2) if np.count_nonzero(sizes >= n) > 1), 1)
         eligible = sizes >= smallest
         class_size = float(sizes @ sizes) / max(int(sizes.sum()), 1)  # that a document is in
-        separate = corpus.labels[0] == NO_CLASS and min(sizes[0], class_size) >= FEWEST_STRAYS
+        features = corpus.totals[:, :KINDS, 0].sum() / max(corpus.sizes.sum(), 1)
+        strays = sizes[0] if corpus.labels[0] == NO_CLASS else 0
+        separate = strays >= FEWEST_STRAYS and class_size >= _FAIR_CLASS and features <= _SHORT
         limit = _SAMPLE if smallest > 1 else _GLANCE
         rows, choices, parts = draw(corpus, whole, eligible, limit, bool(separate))
         documents, margins = len(rows.classes), None
         model = Model(_UNFITTED, np.zeros(len(sizes)), np.zeros(len(sizes)))
-        features = corpus.totals[:, :KINDS, 0].sum() / max(corpus.sizes.sum(), 1)
         if documents and smallest == 3:
             model, scores = _learn(choices, len(sizes), features**2 / class_size**3)
             if parts:

@@ -82,7 +82,7 @@ def _sums(
 
 @Kernel
 def _separate(
-    texts: tuple[Array, Array, Array, Array], chosen: Array, own: Array, leads: Array, size: int
+    texts: tuple[Array, ...], chosen: Array, own: Array, leads: Array, size: int, passes: int
 ) -> tuple[Array, Array]:
     """One class's weights as (size, FOLDS), and each chosen text's sum by those that never saw it.
 
@@ -99,13 +99,13 @@ def _separate(
                 if fold != folds[text]:
                     free[columns[i], fold] = 1
     pulls, steps, unseen = np.zeros((len(chosen), FOLDS)), np.zeros(FOLDS), np.empty(len(chosen))
-    for turn in range(_PASSES + 1):
+    for turn in range(passes + 1):
         for n in range(len(chosen)):
             text, sign, moves = chosen[n], 1 if own[n] else -1, False
             first, end = starts[text], starts[text + 1]
             sums = _sums(weights, columns, amounts, first, end, False)
             unseen[n] = sums[folds[text]]
-            for fold in range(FOLDS if turn < _PASSES else 0):
+            for fold in range(FOLDS if turn < passes else 0):
                 shortfall = 1 - sign * (sums[fold] + leads[n]) - _SOFTNESS * pulls[n, fold]
                 steps[fold] = shortfall if fold != folds[text] else 0
                 moves = moves or steps[fold] > 0 or pulls[n, fold] > 0
@@ -135,7 +135,7 @@ def learn_margins(parts: Sequence[Part], candidates: Array, leads: Array) -> tup
     def learn(pairs: Array) -> tuple[Array, Array, Array]:
         text, place = at = np.divmod(pairs, candidates.shape[1])
         run = _separate.sized(20 * len(pairs) * len(texts.columns) // len(rows))
-        weights, added[at] = run(texts[:], rows[text], place == 0, leads[at], len(keys))
+        weights, added[at] = run(texts[:], rows[text], place == 0, leads[at], len(keys), _PASSES)
         sway = abs(weights.sum(axis=1)) * reach
         used = np.flatnonzero(sway)
         return keys[used] | candidates[at][0], weights[used], sway[used]
