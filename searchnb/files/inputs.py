@@ -22,6 +22,13 @@ BLOCK = 1 << 16
 PACKINGS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstd}
 # How such files begin, in the order of PACKINGS.
 _PACKED = re.compile(rb"(\x1f\x8b)|(BZh[1-9]1AY&SY)|(\xfd7zXZ\0)|(\x28\xb5\x2f\xfd)")
+BROKEN_PACKING = EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError
+
+
+def packing_of(start: bytes) -> Any:
+    """The one of PACKINGS that unpacks a file which begins so, or None."""
+    match = _PACKED.match(start)
+    return match and list(PACKINGS.values())[(match.lastindex or 1) - 1]
 
 
 def unpacked_name(name: str) -> str:
@@ -81,10 +88,9 @@ class _Counted(io.RawIOBase):
 
 
 def _unpacked(name: str, stream: Any) -> Any:
-    if not (match := _PACKED.match(stream.peek(10)[:10])):
+    if not (packing := packing_of(stream.peek(10))):
         return stream
-    packed = _Counted(stream)
-    inner = list(PACKINGS.values())[(match.lastindex or 1) - 1].open(packed)
+    inner = packing.open(packed := _Counted(stream))
     return io.BufferedReader(_Counted(inner, lambda n: require_ratio(name, packed.tell(), n)))
 
 
@@ -104,7 +110,7 @@ class File:
         try:
             with self._open() as stream:
                 yield _unpacked(self.name, stream)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
+        except (OSError, *BROKEN_PACKING) as error:
             reason = getattr(error, "strerror", None) or error
             raise InputError(f"cannot read {self.name}: {reason}") from error
 

@@ -5,35 +5,21 @@ import itertools
 import os
 import tarfile
 import zipfile
-import zlib
 from codecs import BOM_UTF8
 from collections.abc import Generator, Iterator
-from compression import bz2, gzip, lzma, zstd
 from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
 from searchnb.errors import InputError
+from searchnb.files.inputs import BROKEN_PACKING, packing_of
 from searchnb.runtime.arrays import Array
 from searchnb.store.embedding import MOST_DIMENSIONS
 
 Entry = tuple[bytes, Array]
 
-_COMPRESSIONS: dict[bytes, Any] = {
-    b"\x1f\x8b": gzip,
-    b"BZh": bz2,
-    b"\xfd7zXZ": lzma,
-    b"\x28\xb5\x2f\xfd": zstd,
-}
-_BROKEN_ARCHIVE = (
-    EOFError,
-    zlib.error,
-    lzma.LZMAError,
-    zstd.ZstdError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-)
+_BROKEN_ARCHIVE = *BROKEN_PACKING, tarfile.TarError, zipfile.BadZipFile
 _FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
 _BUFFER = 1 << 20  # also the longest line
 _LONGEST_WORD = 1000  # bytes, in the binary format
@@ -55,9 +41,8 @@ def _unpacked(path: str, stack: ExitStack) -> io.BufferedReader:
         if not names:
             raise ValueError(_NOT_VECTORS)
         return io.BufferedReader(archive.open(names[0]), _BUFFER)  # type: ignore[arg-type]
-    for magic, module in _COMPRESSIONS.items():
-        if start.startswith(magic):
-            file = io.BufferedReader(stack.enter_context(module.open(file)), _BUFFER)
+    if packing := packing_of(start):
+        file = io.BufferedReader(stack.enter_context(packing.open(file)), _BUFFER)
     if file.peek()[257:262] == b"ustar":
         members = stack.enter_context(tarfile.open(fileobj=file, mode="r|"))  # noqa: SIM115
         member = next((m for m in members if m.isfile() and _holds_vectors(m.name)), None)
