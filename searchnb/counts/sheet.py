@@ -145,9 +145,8 @@ def soften(scores: Array, width: int) -> int:
 @light_helper
 def _prefetch_row(data: Array, place: int, width: int) -> None:
     """As much as a dense row takes, up to where the processor goes on by itself."""
-    for offset in range(0, min(width + LANES, _MOST_FETCHED), _LINE):
+    for offset in range(0, min(width, _MOST_FETCHED) + _LINE, _LINE):
         prefetch(data, place + offset)
-    prefetch(data, place + min(width + 1, _MOST_FETCHED))
 
 
 @helper
