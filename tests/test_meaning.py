@@ -14,6 +14,7 @@ import pytest
 from searchnb import Classifier, CollectionError, DamageError, InputError
 from searchnb.collection.corpus import WithoutDocuments
 from searchnb.collection.near_copies import near_copies
+from searchnb.collection.tables import SPACES
 from searchnb.collection.views import leave_out
 from searchnb.scoring.meaning import CorpusMeaning
 from searchnb.vectors.encoder import Encoder
@@ -165,7 +166,7 @@ def test_leaving_out_is_the_same_as_removing(make, models, monkeypatch):
     label, text = ROWS[0]
     copies = [("money", text), (label, text, "id"), (label, text.upper()), (label, f"{text} re")]
     snapshot = make(ROWS + copies, embeddings=models)._collection.current()
-    parameters = {**snapshot.manifest.fit.parameters, "data": snapshot.fitted_data()}
+    parameters = {**snapshot.manifest.fit.parameters, "data": {SPACES: snapshot.attachment(SPACES)}}
     roster, groups = snapshot.roster, near_copies(snapshot).numbers
     assert np.bincount(groups).max() == 5
     texts = [document.text for document in snapshot.fetch(roster)]

@@ -81,7 +81,7 @@ def test_every_weight_and_the_tempering_count_as_documented(make):
 def test_the_fit_sees_each_document_as_if_it_were_new(make):
     rows = HAN[::2] + made_up(20, classes=2)
     snapshot = make(rows)._collection.current()
-    drawn, choices = draw(snapshot, snapshot, np.ones(len(snapshot.labels), bool), 15)
+    drawn, choices, _ = draw(snapshot, snapshot, np.ones(len(snapshot.labels), bool), 15, False)
     for i, document in enumerate(snapshot.fetch(drawn)):
         plain = PlainWeighted([row for row in rows if row[1] != document.text])
         labels = [snapshot.labels[c] for c in choices.classes[i]]
@@ -99,12 +99,12 @@ def random_choices(texts, weights=6, width=4):
     classes = chance.permuted(np.tile(np.arange(width), (texts, 1)), axis=1)
     amounts, counts = chance.uniform(1, 9, texts), np.array([1, 1, 1, 3.0])
     start = Model(np.full(weights, 0.2), np.zeros(width), np.zeros(width))
-    choices = Choices(evidence - evidence[:, :1], amounts, classes, counts)
-    return choices, chance.uniform(0.5, 1.5, texts), start
+    return Choices(evidence - evidence[:, :1], amounts, classes, counts), start
 
 
 def test_the_fit_finds_the_least_loss():
-    choices, sharpness, start = random_choices(300)
+    choices, start = random_choices(300)
+    sharpness = ((np.median(choices.amounts) + 3) / (choices.amounts + 3)) ** 0.8
 
     def loss(numbers):
         weights, biases, slopes = np.split(numbers, [6, 10])
@@ -115,15 +115,15 @@ def test_the_fit_finds_the_least_loss():
         return (logsumexp(scores, axis=1, b=choices.counts) - scores[:, 0]).sum() + ridges / 2
 
     least = minimize(loss, np.concatenate(start))
-    found = np.concatenate(minimise(choices, sharpness, start, 3)[0])
+    found = np.concatenate(minimise(choices, start, 3)[0])
     assert loss(found) == pytest.approx(least.fun, rel=1e-3)
     assert found == pytest.approx(least.x, abs=0.03)
 
 
 def test_scores_for_calibration_are_those_of_a_fit_without_the_text(monkeypatch):
     monkeypatch.setattr(newton, "_SETTLED", 1e-7)
-    choices, sharpness, start = random_choices(60, weights=20)
-    model, corrected = minimise(choices, sharpness, start, 3)
+    choices, start = random_choices(60, weights=20)
+    model, corrected = minimise(choices, start, 3)
 
     def scores(model):
         return choices.weighed(model.weights) + choices.class_parts(model)
@@ -131,7 +131,7 @@ def test_scores_for_calibration_are_those_of_a_fit_without_the_text(monkeypatch)
     refitted = np.empty_like(corrected)
     for i in range(60):
         others = Choices(*(np.delete(part, i, axis=0) for part in choices[:3]), choices.counts)
-        refitted[i] = scores(minimise(others, np.delete(sharpness, i), start, 3)[0])[i]
+        refitted[i] = scores(minimise(others, start, 3)[0])[i]
     assert abs(corrected - refitted).mean() < 0.4 * abs(scores(model) - refitted).mean()
 
 
