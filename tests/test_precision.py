@@ -28,12 +28,16 @@ def test_few_answers_vouch_for_little():
     assert all_right(30).threshold(0.99) == NEVER
 
 
-@pytest.mark.parametrize("target", [0.8, 0.9, 0.95])
-def test_the_threshold_for_calibrated_answers_is_the_one_that_the_maths_gives(target):
-    p = np.linspace(0.4, 1, 50_000)
-    threshold = Curve.of(p, np.diff(p.cumsum() // 1, prepend=0) > 0).threshold(target)
-    lowest = 2 * target - 1  # answers above t are right (1 + t) / 2 of the time
-    assert (1 - threshold) / (1 - lowest) == pytest.approx(0.96, abs=0.01)
+@pytest.mark.parametrize("target", [0.87, 0.9, 0.95])
+@pytest.mark.parametrize(("power", "kept"), [(1, 1), (3, 0.96)])
+def test_calibrated_answers_get_the_threshold_that_the_maths_gives(target, power, kept):
+    """Half the errors would keep half of the answers at a power of 1, and 79% at one of 3."""
+    p = 1 - 0.6 * np.linspace(0, 1, 50_000) ** power
+    curve = Curve.of(p, np.diff(p.cumsum() // 1, prepend=0) > 0)
+    # The surest share s of the answers is wrong 0.6 * s ** power / (power + 1) of the time.
+    most = ((1 - target) * (power + 1) / 0.6) ** (1 / power)
+    assert (p >= curve.threshold(target)).mean() / most == pytest.approx(kept, abs=0.01)
+    assert (np.diff(curve.thresholds) > 0).all()
 
 
 def test_equal_probabilities_pass_or_fail_together():

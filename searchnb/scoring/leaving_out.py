@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # Takes a method's position, the positions of some documents, and their answers.
 Receiver = Callable[[int, Array, Predictions], None]
 
-_CURVE_DOCUMENTS, _CURVE_CHARACTERS = 30_000, 12_000_000  # that are scored for a precision
+_CURVE_DOCUMENTS, _CURVE_CHARACTERS = 100_000, 12_000_000  # that are scored for a precision
 _MANY_DOCUMENTS = 5000  # so many are hardly flattered by weights that were fitted on them
 
 

@@ -20,6 +20,8 @@ _Z, _SLACK = 1.28, 0.01
 # New texts drift away from a collection's own, and then more answers are wrong. So a threshold
 # rises until errors are half as common as was asked, but gives up at most this share of answers.
 _DRIFT, _SPARED = 2, 0.04
+# If halving the errors would keep less than this share of the answers, sparing a few buys nothing.
+_WORTH_IT = 0.6
 _STEPS = 1000  # precisions are told apart to one part in so many
 
 
@@ -56,7 +58,8 @@ class Curve(NamedTuple):
         most, safe = (
             np.append(lengths, 0)[best.searchsorted(p)] for p in (asked, 1 - (1 - asked) / _DRIFT)
         )
-        answered = count[count.searchsorted(np.maximum(safe, most * (1 - _SPARED)))]
+        wanted = np.where(safe < _WORTH_IT * most, most, np.maximum(safe, most * (1 - _SPARED)))
+        answered = np.minimum.accumulate(count[count.searchsorted(wanted)])
         kept = np.diff(answered, append=0) != 0
         return cls(asked[kept], probabilities[order][answered[kept] - 1])
 
