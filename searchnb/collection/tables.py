@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from searchnb.vectors.embedder import Embedder
 
 # The attachments with the fitted numbers that are too many for the manifest.
-FITTED_DATA = SPACES, MARGINS = "fit", "margins"
+FITTED_DATA = SPACES, ADJUSTMENTS = "fit", "adjustments"
 
 
 def stored_tables(

@@ -76,7 +76,7 @@ class LeftOut(Views):
             | (np.diff(members.classes, prepend=-1) != 0)
         )
         self._member_keys, self._member_starts = members.keys, firsts
-        self._lots = np.minimum.reduceat(members.text_hashes, starts[:-1])
+        self._least_hashes = np.minimum.reduceat(members.text_hashes, starts[:-1])
         copies, members = np.diff(firsts, append=starts[-1]), members.take(firsts)
         read, self._text_of = _with_members(corpus, texts, members, known)
         self._read = corpus.analyzer.features(corpus.analyzer.codes(read), len(read), kinds)
@@ -111,7 +111,7 @@ class LeftOut(Views):
 
     def folds(self, count: int) -> Array:
         """A fold for each text. It stays the same for as long as the text's group does."""
-        folds: Array = self._lots[self.groups] % count
+        folds: Array = self._least_hashes[self.groups] % count
         return folds
 
     def fold_shares(self, folds: int) -> Array:

@@ -116,10 +116,8 @@ def _run_network(
     says: Array,
 ) -> tuple[Array, Array]:
     _, texts, width = inputs.shape
-    flat, hidden = (
-        inputs.reshape(INPUTS, texts * width),
-        np.zeros((HIDDEN, texts * width), np.float32),
-    )
+    flat = inputs.reshape(INPUTS, texts * width)
+    hidden = np.zeros((HIDDEN, texts * width), np.float32)
     odds = np.empty((texts, width), np.float32)
     for text in range(texts):
         for c in range(width):

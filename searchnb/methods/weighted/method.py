@@ -17,6 +17,7 @@ from searchnb.documents import NO_CLASS
 from searchnb.errors import DamageError
 from searchnb.methods.base import Method, Parameters, Rule
 from searchnb.methods.no_class import FEWEST_STRAYS
+from searchnb.methods.weighted.adjustments import FittedAdjustments
 from searchnb.methods.weighted.calibration import (
     TEMPERINGS,
     calibrate,
@@ -24,11 +25,10 @@ from searchnb.methods.weighted.calibration import (
     usual_factor,
 )
 from searchnb.methods.weighted.evidence import SHAPE, class_context, weigh_cells
-from searchnb.methods.weighted.margins import FittedMargins
 from searchnb.methods.weighted.newcomers import head_start, newcomer_parameters
 from searchnb.methods.weighted.newton import Choices, Model, minimise
 from searchnb.methods.weighted.sampling import draw
-from searchnb.methods.weighted.separating import with_margins
+from searchnb.methods.weighted.separating import with_adjustments
 from searchnb.runtime.arrays import Array
 from searchnb.text.features import KINDS
 
@@ -45,7 +45,7 @@ _START = _flat([1, 0.6, 1, 0.7, 0.7, 0.4], [0.5, 0, 0.5, 1])
 _UNFITTED = _flat([1, 0.1, 1.8, 0.7, 0.7, 0.1], [0.2, 0, 0, 1.5])
 _RIDGE, _CLEAR_SIGNAL = 0.5, 0.6
 _SAMPLE, _GLANCE = 24_000, 200  # documents to fit on, and to look at if there can be no fit
-# Margins gain little in classes of fewer documents. On texts of more features, they also cost much.
+# Adjustments gain little in classes of fewer documents. Texts of more features make them costly.
 _FAIR_CLASS, _SHORT = 10, 300
 
 
@@ -82,13 +82,13 @@ class Weighted(Method):
         weights, context = np.array(parameters["weights"], float), class_context(views)
         if weights.size != _START.size:
             raise DamageError("the fitted weights cannot be read")
-        margins = FittedMargins(views, parameters) if "margins" in parameters else None
+        adjustments = FittedAdjustments(views, parameters) if "adjustments" in parameters else None
 
         def weigh(cells: Cells) -> tuple[Array, Array]:
             run = weigh_cells.sized(10 * len(cells.classes) + 10 * len(cells.keys))
             known, worth = run(*cells, *context, weights.reshape(SHAPE))
-            if margins:
-                margins.add(worth, cells)
+            if adjustments:
+                adjustments.add(worth, cells)
             return known, worth
 
         labels, slopes = views.corpus.labels, parameters.get("slopes", {})
@@ -111,12 +111,12 @@ class Weighted(Method):
         separate = strays >= FEWEST_STRAYS and class_size >= _FAIR_CLASS and features <= _SHORT
         limit = _SAMPLE if smallest > 1 else _GLANCE
         rows, choices, parts = draw(corpus, whole, eligible, limit, bool(separate))
-        documents, margins = len(rows.classes), None
+        documents, adjustments = len(rows.classes), None
         model = Model(_UNFITTED, np.zeros(len(sizes)), np.zeros(len(sizes)))
         if documents and smallest == 3:
             model, scores = _learn(choices, len(sizes), features**2 / class_size**3)
             if parts:
-                model, scores, margins = with_margins(parts, choices, model, scores)
+                model, scores, adjustments = with_adjustments(parts, choices, model, scores)
         else:
             scores = choices.weighed(model.weights)
         factor, tempering = usual_factor(scores, choices.counts), 0.0
@@ -133,7 +133,7 @@ class Weighted(Method):
             "slopes": {label: round(float(model.slopes[c]), 6) for c, label in fitted},
             "bend": round(tempering, 6),
             **newcomer_parameters(corpus, eligible, factor, choices.amounts[:documents]),
-            **(margins.parameters(eligible, factor) if margins else {}),
+            **(adjustments.parameters(eligible, factor) if adjustments else {}),
         }
 
 

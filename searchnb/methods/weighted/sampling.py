@@ -13,8 +13,8 @@ from searchnb.collection.views import LeftOut, leave_out
 from searchnb.counts.statistics import PRESENCE
 from searchnb.documents import NO_CLASS
 from searchnb.methods.no_class import handicaps
+from searchnb.methods.weighted.adjustments import FOLDS
 from searchnb.methods.weighted.evidence import SHAPE, class_context, sum_evidence, sum_shares
-from searchnb.methods.weighted.margins import FOLDS
 from searchnb.methods.weighted.newton import Choices
 from searchnb.methods.weighted.separating import Part
 from searchnb.runtime.arrays import Array

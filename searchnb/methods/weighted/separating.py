@@ -1,7 +1,7 @@
-"""Learns margins: a linear support vector machine for each class, against its closest texts.
+"""Learns adjustments: a linear support vector machine for each class, against its closest texts.
 
 A machine starts from what the counts say of each left-out text, and mends only that. So a feature
-without a margin loses nothing, and documents that come after the fit count nearly in full.
+without an adjustment loses nothing, and documents that come after the fit count nearly in full.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from searchnb.counts.sheet import DAMPED, text_scale, text_weight
-from searchnb.methods.weighted.margins import FOLDS, Margins
+from searchnb.methods.weighted.adjustments import FOLDS, Adjustments
 from searchnb.methods.weighted.newton import Choices, Model, minimise
 from searchnb.runtime.arrays import Array, group_starts
 from searchnb.runtime.jit import Kernel, light_helper
@@ -20,8 +20,8 @@ from searchnb.text.analyzer import Features
 _LEAST_TEXTS = 3  # that hold a feature
 _MOST_CELLS = 60_000
 _SOFTNESS, _PASSES = 0.5, 4
-# A text's sum starts at its log-odds over the first, less the second. The more that is left to
-# mend, the more is gained, and the less a document counts that comes after the fit.
+# A text's sum starts at its log-odds / _SURE - _DOUBT. The more that leaves to mend, the more is
+# gained, but the less a document counts that comes after the fit.
 _SURE, _DOUBT = 12, 0.25
 
 
@@ -122,8 +122,10 @@ def _separate(
     return weights, unseen
 
 
-def learn_margins(parts: Sequence[Part], candidates: Array, leads: Array) -> tuple[Margins, Array]:
-    """The margins, and what they add to each candidate's score when its text is left out.
+def learn_adjustments(
+    parts: Sequence[Part], candidates: Array, leads: Array
+) -> tuple[Adjustments, Array]:
+    """The adjustments, and what they add to each candidate's score when its text is left out.
 
     `candidates` has some classes for each text, its own first, and `leads` where their sums start.
     """
@@ -145,7 +147,7 @@ def learn_margins(parts: Sequence[Part], candidates: Array, leads: Array) -> tup
     cells, values, sway = map(np.concatenate, zip(*in_threads(learn, by_class), strict=True))
     kept = np.argsort(-sway, kind="stable")[:_MOST_CELLS]
     kept = kept[np.argsort(cells[kept])]
-    return Margins(cells[kept], values[kept]), added
+    return Adjustments(cells[kept], values[kept]), added
 
 
 def _log_odds(choices: Choices, scores: Array) -> Array:
@@ -157,12 +159,12 @@ def _log_odds(choices: Choices, scores: Array) -> Array:
     return result
 
 
-def with_margins(
+def with_adjustments(
     parts: Sequence[Part], choices: Choices, model: Model, scores: Array
-) -> tuple[Model, Array, Margins | None]:
-    """A model and its left-out scores, blended with margins if left-out texts gain by those."""
+) -> tuple[Model, Array, Adjustments | None]:
+    """A model and its left-out scores, blended with adjustments if left-out texts gain by those."""
     leads = _log_odds(choices, scores) / _SURE - _DOUBT
-    margins, added = learn_margins(parts, choices.classes, leads)
+    adjustments, added = learn_adjustments(parts, choices.classes, leads)
     both, zeros = np.stack([scores, added], axis=2).astype(np.float32), 0 * model.biases
     start = Model(np.array([1.0, 0.0]), zeros, zeros)
     blend, blended = minimise(choices._replace(evidence=both - both[:, :1]), start, 1.0)
@@ -170,4 +172,4 @@ def with_margins(
         return model, scores, None
     weights, biases, slopes = model.times(blend.weights[0])
     model = Model(weights, biases + blend.biases, slopes + blend.slopes)
-    return model, blended, margins._replace(values=margins.values * blend.weights[1])
+    return model, blended, adjustments._replace(values=adjustments.values * blend.weights[1])

@@ -1,4 +1,4 @@
-"""Margins: what a fit adds to common features' cells where some documents have no class."""
+"""Adjustments: what a fit adds to common features' cells where some documents have no class."""
 
 import random
 
@@ -12,8 +12,8 @@ from searchnb.counts.statistics import PRESENCE
 from searchnb.documents import NO_CLASS
 from searchnb.methods.weighted import method as weighted
 from searchnb.methods.weighted import separating
-from searchnb.methods.weighted.margins import FOLDS
-from searchnb.methods.weighted.separating import Part, learn_margins
+from searchnb.methods.weighted.adjustments import FOLDS
+from searchnb.methods.weighted.separating import Part, learn_adjustments
 from searchnb.scoring.leaving_out import LeaveOneOut, count_evidence
 from searchnb.scoring.scorer import Scorer
 from searchnb.text.analyzer import Features
@@ -49,10 +49,10 @@ def stored(classifier):
 def with_and_without(parameters):
     """Untempered, so that the scores are plain sums."""
     parameters = parameters | {"bend": 0}
-    return parameters, {name: value for name, value in parameters.items() if name != "margins"}
+    return parameters, {name: value for name, value in parameters.items() if name != "adjustments"}
 
 
-def added_by_margins(classifier, texts=TEXTS):
+def added_by_adjustments(classifier, texts=TEXTS):
     """To each class's score for each text."""
     snapshot, parameters = stored(classifier)
     scorers = [Scorer(snapshot, weighted.Weighted(), p) for p in with_and_without(parameters)]
@@ -69,10 +69,12 @@ def test_each_fold_minimises_the_squared_shortfalls_of_the_other_folds(monkeypat
     keys = held.nonzero()[1] << CLASS_BITS
     features = Features(np.append(0, held.sum(axis=1).cumsum()), keys, np.ones(len(keys), np.int32))
     candidates = np.stack([own, 1 - own], axis=1)
-    margins, added = learn_margins([Part(np.arange(120), features, folds)], candidates, leads)
+    adjustments, added = learn_adjustments(
+        [Part(np.arange(120), features, folds)], candidates, leads
+    )
 
     weights = np.zeros((2, FOLDS, 40))
-    weights[margins.keys & CLASS_MASK, :, margins.keys >> CLASS_BITS] = margins.values
+    weights[adjustments.keys & CLASS_MASK, :, adjustments.keys >> CLASS_BITS] = adjustments.values
     amounts = held / np.sqrt(1 + held.sum(axis=1, keepdims=True))
     expected = np.einsum("tf,tcf->tc", amounts, weights[candidates, folds[:, None]])
     assert added == pytest.approx(expected, abs=1e-5)
@@ -87,7 +89,7 @@ def test_each_fold_minimises_the_squared_shortfalls_of_the_other_folds(monkeypat
         assert loss(weights[c, fold]) == pytest.approx(minimize(loss, np.zeros(40)).fun, rel=1e-4)
 
 
-def test_margins_mend_mistakes_on_real_requests(make, monkeypatch):
+def test_adjustments_mend_mistakes_on_real_requests(make, monkeypatch):
     strays = [((), text) for _, text in corpus("clinc150", "out_of_scope")[:250]]
     rows = [*corpus("clinc150", "train"), *strays]
     train, test = ([r for i, r in enumerate(rows) if (i // 20 % 5 == 0) == n] for n in (0, 1))
@@ -97,7 +99,7 @@ def test_margins_mend_mistakes_on_real_requests(make, monkeypatch):
     assert with_them.calibration_error < 0.04
 
 
-def test_a_left_out_document_gets_margins_that_have_not_seen_it(make):
+def test_a_left_out_document_gets_adjustments_that_have_not_seen_it(make):
     """A stored fit serves for the thresholds of a precision, and for the embeddings' weights."""
     classifier = make(TRAIN)
     snapshot, parameters = stored(classifier)
@@ -108,7 +110,7 @@ def test_a_left_out_document_gets_margins_that_have_not_seen_it(make):
         left_out.extend((rows[0] - rows[1])[np.arange(len(part)), own.rows.classes[part]])
 
     def mean_for_own_class(rows):
-        added = added_by_margins(classifier, [text for _, text in rows])
+        added = added_by_adjustments(classifier, [text for _, text in rows])
         return np.mean([added[label or NO_CLASS][i] for i, (label, _) in enumerate(rows)])
 
     texts = [document.text for document in own.documents]
@@ -117,7 +119,7 @@ def test_a_left_out_document_gets_margins_that_have_not_seen_it(make):
     assert abs(np.mean(left_out) - new) < (seen - new) / 4
 
 
-def test_a_reader_an_export_and_an_explanation_have_the_margins(make, tmp_path):
+def test_a_reader_an_export_and_an_explanation_have_the_adjustments(make, tmp_path):
     classifier = make(TRAIN)
     expected = classifier.classify_many(TEXTS).probabilities
     classifier.export(tmp_path / "model.snb")
@@ -130,15 +132,15 @@ def test_a_reader_an_export_and_an_explanation_have_the_margins(make, tmp_path):
         assert score == pytest.approx(scores[snapshot.labels.index(label)], abs=1e-3)
 
 
-def test_margins_stay_with_their_classes_and_go_with_their_cells(make):
+def test_adjustments_stay_with_their_classes_and_go_with_their_cells(make):
     classifier = Classifier.open(make([("a", "one of a kind"), *TRAIN]).path, defer=True)
-    before = added_by_margins(classifier)
+    before = added_by_adjustments(classifier)
     assert all(before[label].any() for label in LABELS) and not before["a"].any()
     classifier.add("cc", PHRASES[0])
     classifier.remove_many([row for row in TRAIN if row[0] == "d"])
     classifier.remove_many([row for row in TRAIN if row[0] == "f"])
     classifier.add("f", "龘")
-    after = added_by_margins(classifier)
+    after = added_by_adjustments(classifier)
     assert not after.pop("cc").any() and not after.pop("f").any()
     for label, added in after.items():
         assert added == pytest.approx(before[label], abs=1e-3)
@@ -148,19 +150,19 @@ def test_their_file_is_mended_when_damaged_and_goes_when_unused(make, tmp_path):
     classifier = make(TRAIN)
     expected = classifier.classify_many(TEXTS).labels
     classifier.close()
-    (file,) = tmp_path.glob("*/settings/*.margins.data")
+    (file,) = tmp_path.glob("*/settings/*.adjustments.data")
     file.write_bytes(file.read_bytes()[:-7])
-    with pytest.raises(CollectionError, match="margins"):
+    with pytest.raises(CollectionError, match="adjustments"):
         Classifier.open(classifier.path).classify(TEXTS[0])
     assert Classifier.check(classifier.path, repair=True)
     classifier = Classifier.open(classifier.path)
     assert classifier.classify_many(TEXTS).labels == expected
     classifier.remove_many([row for row in TRAIN if not row[0]])
-    assert "margins" not in stored(classifier)[1]
-    assert not list(tmp_path.glob("*/settings/*.margins.data"))
+    assert "adjustments" not in stored(classifier)[1]
+    assert not list(tmp_path.glob("*/settings/*.adjustments.data"))
 
 
-def test_texts_with_nothing_in_common_get_no_margins(make):
+def test_texts_with_nothing_in_common_get_no_adjustments(make):
     rows = [(["x", "y", ()][n % 3], chr(0x4E00 + 7 * n)) for n in range(90)]
     classifier = make(rows)
-    assert "margins" not in stored(classifier)[1]
+    assert "adjustments" not in stored(classifier)[1]

@@ -1,18 +1,18 @@
-"""Margins: what a fit adds to the cells of common features, where some documents have no class.
+"""Adjustments: what a fit adds to common features' cells, where some documents have no class.
 
 Counts weigh each feature by itself, so the many features of a phrase such as "can you tell me how"
 all speak for the class whose documents happen to use it. That gives a class to texts which should
 have none. `separating.py` learns which features a class really needs.
 
-Each cell has FOLDS margins, each learnt without one fold of the documents. A new text gets their
-mean. A document that is left out gets the one that has not seen it.
+Each cell has FOLDS adjustments, each learnt without one fold of the documents. A new text gets
+their mean. A document that is left out gets the one that has not seen it.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from searchnb.collection.tables import MARGINS
+from searchnb.collection.tables import ADJUSTMENTS
 from searchnb.collection.views import Views
 from searchnb.counts.cells import Cells
 from searchnb.methods.base import Parameters
@@ -20,10 +20,10 @@ from searchnb.runtime.arrays import Array
 from searchnb.runtime.jit import Kernel
 from searchnb.text.features import CLASS_MASK
 
-FOLDS = 4
+FOLDS = 4  # `separating.py` keeps a sum for each in a variable of its own
 
 
-class Margins(NamedTuple):
+class Adjustments(NamedTuple):
     keys: Array  # in order: a feature, with the position of a class in its low bits
     values: Array  # (cells, FOLDS)
 
@@ -31,20 +31,20 @@ class Margins(NamedTuple):
         """Classes are stored by their position among the `fitted` ones, which have biases."""
         keys = self.keys & ~CLASS_MASK | (fitted.cumsum() - 1)[self.keys & CLASS_MASK]
         data = keys.astype("<i8").tobytes() + (factor * self.values).astype("<f4").tobytes()
-        return {"margins": len(keys), "data": {MARGINS: data}}
+        return {"adjustments": len(keys), "data": {ADJUSTMENTS: data}}
 
     @classmethod
-    def unpacked(cls, data: Any, cells: int) -> Margins:
+    def unpacked(cls, data: Any, cells: int) -> Adjustments:
         values = np.frombuffer(data, "<f4", offset=8 * cells).reshape(cells, FOLDS)
         return cls(np.frombuffer(data, "<i8", cells), values)
 
 
-class FittedMargins:
-    """A fit's margins, as some views of a corpus get them."""
+class FittedAdjustments:
+    """A fit's adjustments, as some views of a corpus get them."""
 
     def __init__(self, views: Views, parameters: Parameters) -> None:
-        data = views.corpus.fitted_data(parameters, MARGINS)
-        self._margins = Margins.unpacked(data, parameters["margins"])
+        data = views.corpus.fitted_data(parameters, ADJUSTMENTS)
+        self._adjustments = Adjustments.unpacked(data, parameters["adjustments"])
         self._shares, self._width = views.fold_shares(FOLDS), len(views.corpus.labels)
         # Where each stored class stands now. One that is gone stands behind the others.
         places = {label: c for c, label in enumerate(views.corpus.labels)}
@@ -54,9 +54,9 @@ class FittedMargins:
 
     def add(self, worth: Array, cells: Cells) -> None:
         """Add to the worth of each cell that is not empty."""
-        spans = self._margins.keys.searchsorted([cells.keys, cells.keys + CLASS_MASK + 1])
+        spans = self._adjustments.keys.searchsorted([cells.keys, cells.keys + CLASS_MASK + 1])
         run = _add.sized(3 * len(worth))
-        run(worth, *cells[1:], spans, *self._margins, self._places, self._shares, self._width)
+        run(worth, *cells[1:], spans, *self._adjustments, self._places, self._shares, self._width)
 
 
 @Kernel
