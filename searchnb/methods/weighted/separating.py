@@ -12,7 +12,7 @@ import numpy as np
 from searchnb.counts.sheet import DAMPED, text_scale, text_weight
 from searchnb.methods.weighted.adjustments import FOLDS, Adjustments
 from searchnb.methods.weighted.newton import Choices, Model, minimise
-from searchnb.runtime.arrays import Array, group_starts
+from searchnb.runtime.arrays import Array, group_starts, offsets
 from searchnb.runtime.jit import Kernel, light_helper
 from searchnb.runtime.threads import in_threads
 from searchnb.text.analyzer import Features
@@ -57,13 +57,13 @@ def _matrix(parts: Sequence[Part]) -> tuple[_Texts, Array]:
     """Also each column's key."""
     _, features, folds = zip(*parts, strict=True)
     amounts = np.concatenate([_amounts.sized(len(own.keys))(*own) for own in features])
-    ends = np.concatenate([np.diff(own.starts) for own in features]).cumsum()
+    lengths = np.concatenate([np.diff(own.starts) for own in features])
     every_key = np.concatenate([own.keys for own in features])
     keys, places, holders = np.unique(every_key, return_inverse=True, return_counts=True)
     common = holders >= _LEAST_TEXTS
     kept = np.flatnonzero(common[places])
     columns = (common.cumsum() - 1).astype(np.uint32)[places[kept]]
-    starts = kept.searchsorted(np.append(0, ends))
+    starts = kept.searchsorted(offsets(lengths))
     return _Texts(starts, columns, amounts[kept], np.concatenate(folds)), keys[common]
 
 
